@@ -20,6 +20,7 @@ __all__ = ["PYTHON_REFERENCE", "Documents", "find_files", "read_documents", "rea
 PASSAGE_TOKENS = 200
 OVERLAP_TOKENS = 30
 MAX_FILES = 200_000
+CACHE_TAG = "CACHEDIR.TAG"
 
 _GENERATED_FOLDERS = {"__pycache__", "__MACOSX", "node_modules"}
 _SENTENCE_END = re.compile(r"(?<=[.!?]\s)|(?<=[。！？])")
@@ -51,19 +52,19 @@ def find_files(path: Path) -> dict[str, Path]:
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder at {path}.")
     if not path.is_dir():
-        return {"pydoc_data.topics" if path == PYTHON_REFERENCE else path.name: path}
+        return {"pydoc_data.topics" if path == PYTHON_REFERENCE else _name(Path(path.name)): path}
 
     found: list[Path] = []
     # A folder that cannot be listed is kept as an entry, so that it is named among the skipped.
     for folder, subfolders, names in os.walk(path, onerror=lambda error: found.append(Path(error.filename))):
-        subfolders[:] = [name for name in subfolders if name[0] != "." and name not in _GENERATED_FOLDERS]
+        subfolders[:] = [name for name in subfolders if not _is_generated(Path(folder, name))]
         linked = [name for name in subfolders if Path(folder, name).is_symlink()]
         found.extend(Path(folder, name) for name in names + linked if name[0] != ".")
         if len(found) > MAX_FILES:
             raise ValueError(f"{path} holds more than {MAX_FILES:,} files. Name one of its subfolders.")
     if not found:
         raise ValueError(f"The folder {path} has no files. Hidden files are left out.")
-    return {file.relative_to(path).as_posix(): file for file in sorted(found)}
+    return {_name(file.relative_to(path)): file for file in sorted(found)}
 
 
 def read_files(files: Mapping[str, Path], show_progress: bool = False) -> Documents:
@@ -86,6 +87,15 @@ def read_files(files: Mapping[str, Path], show_progress: bool = False) -> Docume
 def source_of(node: BaseNode) -> str:
     """Where a passage came from, such as "report.pdf, page 3"."""
     return ", ".join(filter(None, (node.metadata["file"], node.metadata["part"])))
+
+
+def _is_generated(folder: Path) -> bool:
+    marked = any(os.path.exists(folder / marker) for marker in (CACHE_TAG, "pyvenv.cfg"))
+    return marked or folder.name.startswith(".") or folder.name in _GENERATED_FOLDERS
+
+
+def _name(path: Path) -> str:
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")
 
 
 def _node(name: str, number: int, label: str, text: str) -> TextNode:

@@ -10,6 +10,7 @@ from llama_index_lda.extras import needs_extra
 
 PYTHON_REFERENCE = Path(pydoc_data.topics.__file__)
 MAX_FILE_BYTES = 500 * 10**6
+OWN_PAGE = '<meta name="generator" content="llama-index-lda">'
 
 _NOT_READABLE = "it is not a text, Markdown, HTML, RTF, PDF or Word (.docx) file"
 # These decode as text, but most of that text is drawing commands or base64.
@@ -37,6 +38,11 @@ def read_parts(file: Path) -> list[Part]:
     return parts
 
 
+def is_own_page(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return OWN_PAGE.encode() in stream.read(200)
+
+
 def _extract(file: Path) -> list[Part]:
     if file == PYTHON_REFERENCE:
         return list(pydoc_data.topics.topics.items())
@@ -51,6 +57,8 @@ def _extract(file: Path) -> list[Part]:
         return _parse(file, suffix)
     text = _decode(file.read_bytes())
     if suffix in (".html", ".htm", ".xhtml"):
+        if is_own_page(file):
+            raise UnreadableFile("it is a page of topics that this program wrote")
         with needs_extra("files"):
             from bs4 import BeautifulSoup
         text = BeautifulSoup(text, "html.parser").get_text(" ")
