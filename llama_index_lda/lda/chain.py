@@ -1,54 +1,129 @@
 """The state of one Markov chain, and the order in which its tokens are resampled."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
 from llama_index_lda.lda import kernels
+from llama_index_lda.lda.kernels import GROUP
 from llama_index_lda.lda.simd import aligned_zeros, padded
+
+STEP = 2**19  # Tokens, or table entries, between two chances for Python to notice Ctrl-C.
+
+
+class Stripe(NamedTuple):
+    """The tokens of some groups of words, by group, then block of documents, then batch.
+
+    A cell is one group's tokens in one block. No two tokens of a batch share a word or a document.
+    """
+
+    docs: np.ndarray
+    slots: np.ndarray  # Which word of its group each token is.
+    batch_sizes: np.ndarray  # At the first token of each batch.
+    cell_starts: np.ndarray
+    topics: np.ndarray
+
+
+def row_starts(counts: sparse.csr_matrix) -> np.ndarray:
+    """Where each row's tokens start in a list of them all, and where the last ends."""
+    starts = np.zeros(len(counts.data) + 1, np.int64)
+    counts.data.cumsum(out=starts[1:])
+    return starts[counts.indptr]
+
+
+def runs(sizes: np.ndarray, budget: int) -> Iterator[tuple[int, int]]:
+    """Cut items into consecutive ranges whose sizes add up to about `budget`."""
+    steps = (sizes.cumsum() - sizes) // budget
+    cuts = (steps[1:] != steps[:-1]).nonzero()[0] + 1
+    return pairwise([0, *cuts.tolist(), len(sizes)])
 
 
 class Chain:
-    def __init__(
-        self, counts: sparse.csr_matrix, num_topics: int, alpha: float, beta: float, seed: int, n_jobs: int
-    ) -> None:
-        self.alpha, self.beta = alpha, beta
-        self.rng = np.random.default_rng(seed)
-        by_word = counts.tocsc()
-        self.docs = np.repeat(by_word.indices.astype(np.uint32), by_word.data)
-        self.word_starts = np.r_[0, np.cumsum(np.asarray(by_word.sum(axis=0)))]
-        self.topics = self.rng.integers(num_topics, size=len(self.docs), dtype=np.uint16)
-        lengths = np.asarray(counts.sum(axis=1)).ravel()
-        self.doc_topic = aligned_zeros(len(lengths), padded(num_topics), np.min_scalar_type(lengths.max()))
-        self.totals = np.zeros(num_topics, np.int64)
-        kernels.count_topics(self.docs, self.topics, self.doc_topic, self.totals)
-        lengths = lengths[lengths > 0]
-        self.normaliser = float((lengths * np.log(lengths - 1 + num_topics * alpha)).sum())
+    """A topic for every token. Only the documents' counts are kept; a word's are recounted at its turn."""
 
-    def sweep(self) -> float:
-        log_sum = kernels.resample(
-            self.word_starts,
-            self.docs,
-            self.topics,
-            self.doc_topic,
-            self.totals,
-            0,
-            len(self.doc_topic),
-            np.float32(self.alpha),
-            self.beta,
-            self.beta * (len(self.word_starts) - 1),
-            self.rng.integers(2**64, dtype=np.uint64),
-            np.zeros(len(self.totals), np.int64),
-            aligned_zeros(3, self.doc_topic.shape[1], np.float32),
+    def __init__(
+        self, counts: sparse.csr_matrix, num_topics: int, alpha: float, beta: float, seed: int, blocks: int
+    ) -> None:
+        self.num_topics, self.blocks = num_topics, blocks
+        self.priors = np.float32(alpha), np.float32(beta), np.float32(beta * counts.shape[1])
+        self.rng = np.random.default_rng(seed)
+        lengths = counts @ np.ones(counts.shape[1], np.int32)
+        self.num_tokens = int(lengths.sum())
+        used = lengths[lengths > 0]
+        self.log_theta_totals = float(np.sum(used * np.log(used - 1 + num_topics * alpha)))
+
+        width = padded(num_topics)
+        self.is_topic = (np.arange(width) < num_topics).astype(np.float32)
+        self.doc_topic = aligned_zeros(len(lengths), width, np.min_scalar_type(lengths.max()))
+        self.totals = np.zeros(width, np.int32)
+
+        by_word = counts.T.tocsr()
+        frequencies = by_word @ np.ones(len(lengths), np.int32)
+        # Words of like frequency run out together, which keeps batches full.
+        self.words = np.argsort(-frequencies, kind="stable")
+        group_sizes = np.add.reduceat(frequencies[self.words], np.arange(0, len(self.words), GROUP))
+        shares = np.linspace(0, self.num_tokens, blocks + 1)[1:]
+        block_ends = np.searchsorted(np.cumsum(lengths), shares) + 1
+        self.stripes = [
+            self._start(by_word[self.words[first * GROUP : end * GROUP]], block_ends)
+            for first, end in runs(group_sizes, STEP * blocks)
+        ]
+
+    def _start(self, by_word: sparse.csr_matrix, block_ends: np.ndarray) -> Stripe:
+        """Lay out some words' tokens, give them random topics, and count those."""
+        groups = -(-by_word.shape[0] // GROUP)
+        by_word.resize(groups * GROUP, by_word.shape[1])
+        word_starts = row_starts(by_word)
+        size = word_starts[-1]
+        stripe = Stripe(
+            docs=np.empty(size, np.uint32),
+            slots=np.empty(size, np.uint8),
+            batch_sizes=np.zeros(size, np.uint8),
+            cell_starts=np.zeros(groups * self.blocks + 1, np.int64),
+            topics=self.rng.integers(self.num_topics, size=size, dtype=np.uint16),
         )
-        return (log_sum - self.normaliser) / len(self.docs)
+        docs_by_word = np.repeat(by_word.indices.astype(np.uint32), by_word.data)
+        kernels.interleave(word_starts, docs_by_word, block_ends, np.empty(GROUP, np.int64), *stripe[:4])
+        kernels.tally(stripe.docs, stripe.topics, 1, self.doc_topic)
+        self.totals += np.bincount(stripe.topics, minlength=len(self.totals))
+        return stripe
+
+    def sweep(self, map_workers: Callable[..., Iterator[tuple[float, np.ndarray]]] = map) -> float:
+        """Resample every token once. Returns the mean log-probability of a token given all the others."""
+        log_sum = 0.0
+        for stripe in self.stripes:
+            for shift in range(self.blocks):
+                seed = self.rng.integers(2**64, dtype=np.uint64)
+                work = partial(self._resample, stripe, shift, seed)
+                for part, change in list(map_workers(work, range(self.blocks))):
+                    log_sum += part
+                    self.totals += change
+        return (log_sum - self.log_theta_totals) / self.num_tokens
+
+    def _resample(self, stripe: Stripe, shift: int, seed: np.uint64, worker: int) -> tuple[float, np.ndarray]:
+        """Workers share no word and no document, and each has its own C(k), so timing cannot matter."""
+        totals, width = self.totals.copy(), len(self.totals)
+        log_sum = kernels.resample(
+            *stripe, worker, (worker + shift) % self.blocks, self.blocks,
+            self.doc_topic, totals, self.num_topics, *self.priors, seed, self.is_topic,
+            aligned_zeros(GROUP, width, np.int32), aligned_zeros(GROUP + 2, width, np.float32),
+            np.empty(5 * GROUP, np.float32),
+        )  # fmt: skip
+        return log_sum, totals - self.totals
 
     def doc_topic_counts(self) -> sparse.csr_matrix:
-        return sparse.csr_matrix(self.doc_topic[:, : len(self.totals)], dtype=np.int32)
+        pieces = np.array_split(self.doc_topic[:, : self.num_topics], self.doc_topic.size // STEP + 1)
+        return sparse.vstack([sparse.csr_matrix(piece, dtype=np.int32) for piece in pieces], format="csr")
 
     def word_topic_counts(self) -> sparse.csr_matrix:
-        counts = sparse.csr_matrix(
-            (np.ones(len(self.docs), np.int32), self.topics, self.word_starts.copy()),
-            shape=(len(self.word_starts) - 1, len(self.totals)),
-        )
-        counts.sum_duplicates()
-        return counts
+        pieces = []
+        for stripe in self.stripes:
+            sizes = np.diff(stripe.cell_starts[:: self.blocks])
+            rows = np.repeat(np.arange(len(sizes), dtype=np.int32) * GROUP, sizes) + stripe.slots
+            entries = np.ones(len(rows), np.int32), (rows, stripe.topics)
+            pieces.append(sparse.csr_matrix(entries, shape=(len(sizes) * GROUP, self.num_topics)))
+        return sparse.vstack(pieces, format="csr")[np.argsort(self.words)]

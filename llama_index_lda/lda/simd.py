@@ -4,13 +4,14 @@ It is LLVM's generic vector type, so it compiles to whatever the CPU has: AVX-51
 Nothing here checks bounds.
 """
 
+import operator
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 16
 _INT = ir.IntType(32)
@@ -99,24 +100,26 @@ def lane(_: Any, values: Any, index: Any) -> Any:
     return types.float32(_vector, types.intp), lambda _, builder, __, args: builder.extract_element(*args)
 
 
-@intrinsic
-def add(_: Any, left: Any, right: Any) -> Any:
-    return _vector(_vector, _vector), lambda _, builder, __, args: builder.fadd(*args)
+def _define(operation: Any, emit: Any) -> None:
+    """Give an operator its lane-by-lane meaning on two vectors."""
+    type_callable(operation)(lambda _: lambda left, right: _vector if left == right == _vector else None)
+    lower_builtin(operation, _vector, _vector)(lambda _, builder, __, args: emit(builder, *args))
+
+
+_define(operator.add, lambda builder, a, b: builder.fadd(a, b, flags=["contract"]))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b, flags=["contract"]))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
 
 @intrinsic
-def multiply(_: Any, left: Any, right: Any) -> Any:
-    return _vector(_vector, _vector), lambda _, builder, __, args: builder.fmul(*args)
-
-
-@intrinsic
-def less(_: Any, left: Any, right: Any) -> Any:
-    """1 in the lanes where `left < right`, else 0."""
+def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`np.where(left < right, then, otherwise)`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.uitofp(builder.fcmp_ordered("<", *args), _FLOATS)
+        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
 
-    return _vector(_vector, _vector), emit
+    return _vector(_vector, _vector, _vector, _vector), emit
 
 
 @intrinsic
@@ -137,8 +140,12 @@ def cumsum(_: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         sums = args[0]
         for shift in (1, 2, 4, 8):
-            sources = _INTS([i - shift if i >= shift else LANES for i in range(LANES)])
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, _FLOATS(None), sources))
+            # Shifting zeros in would become `vexpandps`, which stalls on AMD's Zen.
+            rotated = builder.shuffle_vector(sums, sums, _INTS([(i - shift) % LANES for i in range(LANES)]))
+            kept = builder.fmul(
+                rotated, _FLOATS([float(i >= shift) for i in range(LANES)]), flags=["contract"]
+            )
+            sums = builder.fadd(sums, kept, flags=["contract"])
         return sums
 
     return _vector(_vector), emit

@@ -1,0 +1,49 @@
+"""Topics of unseen documents, under a fitted model that they do not change."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+from llama_index_lda.lda import kernels
+from llama_index_lda.lda.chain import STEP, row_starts, runs
+from llama_index_lda.lda.simd import aligned_zeros, padded
+
+BURN_IN, SAMPLES = 6, 10
+
+
+class Inference:
+    """Read-only once built, so any number of threads can share it."""
+
+    def __init__(self, word_topic: sparse.csr_matrix, alpha: float, beta: float, seed: int) -> None:
+        self.num_words, self.num_topics = word_topic.shape
+        totals = word_topic.T @ np.ones(self.num_words, np.int32)
+        self.inverse = np.zeros(padded(self.num_topics), np.float32)
+        self.inverse[: self.num_topics] = 1 / (totals + beta * max(self.num_words, 1))
+        self.word_topic = _kernel_arrays(word_topic.indptr, word_topic.indices, word_topic.data)
+        self.settings = np.float32(alpha), np.float32(beta), np.uint64(seed), BURN_IN, SAMPLES
+
+    def expected_counts(self, counts: sparse.csr_matrix) -> Iterator[np.ndarray]:
+        """The posterior mean of each document's topic counts, some rows at a time."""
+        if counts.shape[1] != self.num_words:
+            raise ValueError(
+                f"The model knows {self.num_words} words, but these counts have {counts.shape[1]} columns. "
+                "Count them with the vocabulary that the model was fitted on."
+            )
+        starts, words, repeats = _kernel_arrays(counts.indptr, counts.indices, counts.data)
+        lengths, width = np.diff(row_starts(counts)), len(self.inverse)
+        tables = aligned_zeros(2 + min(len(words), STEP // width), width, np.int32)
+        scratch = aligned_zeros(2, width, np.float32)
+        topics = np.empty(lengths.max(initial=0), np.uint16)
+        for first, end in runs(lengths * np.int64(BURN_IN + SAMPLES) + width, STEP):
+            means = np.zeros((end - first, self.num_topics))
+            kernels.fold_in(
+                starts[first : end + 1], words, repeats, *self.word_topic, self.inverse, *self.settings,
+                topics, tables, scratch, means,
+            )  # fmt: skip
+            yield means
+
+
+def _kernel_arrays(*arrays: np.ndarray) -> list[np.ndarray]:
+    """Numba would compile the kernel again for another integer type, or for a read-only array."""
+    return [np.require(array, np.int32, "CW") for array in arrays]
