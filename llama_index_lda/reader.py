@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from llama_index_lda.extras import needs_extra
+from llama_index_lda.precision import resolve_precision
 
 DEFAULT_READER = "deepset/roberta-base-squad2"
-PRECISIONS = ("auto", "float32", "bfloat16")
 
 # In tokens. The first four are the usual settings for models trained on SQuAD.
 WINDOW = 384
@@ -53,19 +53,13 @@ class Reader:
     """
 
     def __init__(self, model: str = DEFAULT_READER, precision: str = "auto") -> None:
-        if precision not in PRECISIONS:
-            raise ValueError(f"precision must be one of {', '.join(PRECISIONS)}, not {precision!r}.")
+        self.model = model
+        self.precision = resolve_precision(precision)
         with needs_extra("ask"):
-            import torch
             from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
-        if precision == "auto":
-            # Emulated bfloat16 is slower than float32.
-            precision = "bfloat16" if torch.cpu.get_capabilities().get("avx512_bf16") else "float32"
-        self.model = model
-        self.precision = precision
         self._tokenizer = AutoTokenizer.from_pretrained(model)
-        self._network = AutoModelForQuestionAnswering.from_pretrained(model, dtype=getattr(torch, precision))
+        self._network = AutoModelForQuestionAnswering.from_pretrained(model, dtype=self.precision)
 
     def answer(self, question: str, passages: Sequence[str], abstain: bool = False) -> Answer:
         """The best span in any of the passages, each read alone."""
