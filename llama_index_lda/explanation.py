@@ -42,3 +42,8 @@ class Explanation:
     pruned: bool
     note: str
     hits: list[Hit]
+
+    def _repr_html_(self) -> str:
+        from llama_index_lda.display import explanation_html
+
+        return explanation_html(self)

@@ -26,6 +26,9 @@ class StoreAdapter(ABC):
     are gone. `node_ids`, `doc_ids` and `filters` all hold at once.
     """
 
+    # True for a store in this process that a write would corrupt a running search of.
+    needs_write_lock = False
+
     def __init__(self, index: VectorStoreIndex) -> None:
         self.index = index
         self.store: Any = index.vector_store

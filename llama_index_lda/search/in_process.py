@@ -1,0 +1,177 @@
+"""Searching the default store or FAISS, where topics can stand in for an exhaustive search."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from llama_index.core.schema import BaseNode
+from llama_index.core.vector_stores import VectorStoreQuery
+
+from llama_index_lda.search.link import Link
+from llama_index_lda.search.scope import NOTHING, Pool, Scope
+from llama_index_lda.stores.in_process import InProcessAdapter, Keys, read_docstore
+from llama_index_lda.topic_index.arrays import Mask, Rows
+from llama_index_lda.topic_index.corpus import Corpus, fingerprint
+from llama_index_lda.topic_index.routing import Router
+
+_FEWEST_ROUTED, _MOST_ROUTED = 200, 2000
+# The nearest node should stand out from the routed ones by this many of their standard deviations.
+_LEAST_PROMINENCE = 3.0
+_REMEMBERED_FILTERS = 64
+
+
+@dataclass(frozen=True)
+class View:
+    """The store's key for each row of one corpus, at one state of the store."""
+
+    state: tuple[int, int, int]
+    corpus: Corpus
+    keys: Keys
+    present: Mask
+    router: Router | None
+    unrouted: Rows  # Rows that are newer than the fit, or have no words.
+    filtered: dict[str, Mask] = field(default_factory=dict)
+
+
+class InProcessLink(Link):
+    adapter: InProcessAdapter
+    _view: View | None = None
+    _recently_written: tuple[str, ...] = ()
+
+    def scope(self, query: VectorStoreQuery) -> Scope:
+        return InProcessScope(self.adapter, self.view(), query)
+
+    def verify(self) -> None:
+        with self.watch.lock:
+            if self._view is None:
+                self.level(verify=True)
+
+    def level(self, prune: bool = False, verify: bool = False) -> None:
+        with self.watch.lock:
+            state = self._state()
+            self._learn_waiting()
+            super().level(prune, verify)
+            self._view = self._mapped(state, None, [])
+
+    def view(self) -> View:
+        old, state = self._view, self._state()
+        if old is None or old.corpus is not self.topic_index.corpus:
+            self.level()
+        elif old.state != state:
+            # The index registers nodes only after the store has them, so look at the last batch again.
+            written = tuple(self._learn_waiting())
+            self._view = self._mapped(state, old, [*self._recently_written, *written])
+            self._recently_written = written or self._recently_written
+            if np.count_nonzero(self._view.present) < self.adapter.count():
+                self.level()
+        assert self._view is not None
+        return self._view
+
+    def _forget_view(self) -> None:
+        self._view = None
+
+    def _state(self) -> tuple[int, int, int]:
+        return self.watch.deletes, self.watch.writes, len(self.adapter.index.index_struct.nodes_dict)
+
+    def _doubtful_nodes(self, corpus: Corpus, unchanged: Mask) -> Iterator[BaseNode]:
+        node_ids, hash_of = self.adapter.node_ids(), self.adapter.index.docstore.get_document_hash
+        rows = corpus.current_rows(node_ids, [fingerprint(hash_of(node_id) or "0") for node_id in node_ids])
+        unchanged[rows[rows >= 0]] = True
+        return read_docstore(self.adapter.index, [node_ids[place] for place in np.flatnonzero(rows < 0)])
+
+    def _mapped(self, state: tuple[int, int, int], old: View | None, written: list[str]) -> View:
+        corpus = self.topic_index.corpus
+        if old is not None and old.corpus.model is not corpus.model:
+            old = None
+        if old is None or old.state[0] != state[0]:
+            keys, present = self.adapter.locate(corpus.node_ids.tolist())
+        else:
+            keys, present = np.resize(old.keys, len(corpus.alive)), np.zeros_like(corpus.alive)
+            present[: len(old.present)] = old.present
+            rows = np.flatnonzero(corpus.alive & (~present | corpus.mask_of(written)))
+            keys[rows], present[rows] = self.adapter.locate(corpus.node_ids[rows].tolist())
+        present &= corpus.alive
+        router = old and old.router
+        if old is None and self.adapter.scans_everything and corpus.fitted > _FEWEST_ROUTED:
+            router = Router.fit(corpus, present, lambda rows: self.adapter.vectors(keys[rows]))
+        unrouted = present.copy()
+        if router:
+            unrouted[: len(router.listed)] &= ~router.listed
+        return View(state, corpus, keys, present, router, np.flatnonzero(unrouted))
+
+
+class InProcessScope(Scope):
+    note = "The store scored only the candidates."
+
+    def __init__(self, adapter: InProcessAdapter, view: View, query: VectorStoreQuery) -> None:
+        self._adapter, self._view, self._query = adapter, view, query
+        self._embedding = adapter.checked(query.query_embedding)
+        self._routed = NOTHING
+        self._scored = np.zeros_like(view.present)
+        self.corpus, self.allowed = view.corpus, self._passing()
+        self.total = int(np.count_nonzero(view.present))
+        if query.node_ids is not None:
+            self.allowed = self.allowed & self.corpus.mask_of(query.node_ids)
+
+    @property
+    def searched(self) -> int:  # type: ignore[override]
+        return int(np.count_nonzero(self._scored))
+
+    def nearest(self, count: int, by_topics: bool) -> Pool:
+        router, unrouted = self._view.router, self._view.unrouted
+        available = int(np.count_nonzero(self.allowed))
+        budget = max(min(available // 8, _MOST_ROUTED), _FEWEST_ROUTED, 4 * count)
+        if router and by_topics and available > budget:
+            rows = router.route(self.corpus, self._embedding, self.allowed, budget)
+            if len(rows) >= min(budget // 2, 2 * count):
+                self._routed = self.score(np.concatenate((rows, unrouted[self.allowed[unrouted]])), count)
+                return self._routed.nearest(count)
+        return self._search_everything(count)
+
+    def second_look(self, pool: Pool, count: int, understood: bool) -> Pool:
+        routed = self._routed.similarities
+        if not len(routed):
+            return NOTHING
+        if understood and pool.similarities.max() - routed.mean() >= _LEAST_PROMINENCE * routed.std():
+            return NOTHING
+        nearest = self._search_everything(count)
+        self.note = "The candidates were doubtful, so the store's own search joined them."
+        return nearest
+
+    def score(self, rows: Rows, count: int) -> Pool:
+        self._scored[rows] = True
+        return Pool(rows, self._adapter.similarities(self._view.keys[rows], self._embedding))
+
+    def fetch(self, rows: Rows, suspects: Rows) -> dict[int, BaseNode]:
+        row_of = dict(zip(self.corpus.node_ids[rows].tolist(), rows.tolist(), strict=True))
+        nodes = self._adapter.fetch(replace(self._query, node_ids=list(row_of)))
+        return {row_of[node.id_]: node for node in nodes}
+
+    def _search_everything(self, count: int) -> Pool:
+        self.note = "The store's own search joined the candidates."
+        if self.allowed is self._view.present and self.total > _FEWEST_ROUTED:
+            matches = self._adapter.search(replace(self._query, similarity_top_k=count))
+            rows = self.corpus.rows_of(matches.ids)
+            if self._adapter.scans_everything:
+                self._scored |= self.allowed
+            # An approximate index may come up short, and a write may be half done.
+            if len(rows) == count and (rows >= 0).all() and self.allowed[rows].all():
+                return self.score(rows, count)
+        return self.score(np.flatnonzero(self.allowed), count).nearest(count)
+
+    def _passing(self) -> Mask:
+        query, view = self._query, self._view
+        if query.filters is None and query.doc_ids is None:
+            return view.present
+        name = repr((query.filters, query.doc_ids))
+        mask = view.filtered.pop(name, None)
+        if mask is None:
+            verdicts = self._adapter.passing(view.corpus.node_ids[view.present], query)
+            mask = view.present.copy()
+            mask[view.present] = np.array(verdicts, np.bool_)
+            if None in verdicts:
+                return mask
+        view.filtered[name] = mask
+        if len(view.filtered) > _REMEMBERED_FILTERS:
+            del view.filtered[next(iter(view.filtered))]
+        return mask

@@ -1,0 +1,58 @@
+"""LlamaIndex's default store, which keeps each vector as a list of Python floats."""
+
+from collections.abc import Mapping, Sequence
+from struct import Struct
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llama_index_lda.stores.in_process import InProcessAdapter, Keys, Vectors
+
+_SCORED_AT_ONCE = 4096
+
+
+class SimpleAdapter(InProcessAdapter):
+    def node_ids(self) -> list[str]:
+        stored = self.store.data.embedding_dict
+        return [node_id for node_id in list(self.index.index_struct.nodes_dict) if node_id in stored]
+
+    def count(self) -> int:
+        return min(len(self.store.data.embedding_dict), len(self.index.index_struct.nodes_dict))
+
+    def locate(self, node_ids: Sequence[str]) -> tuple[Keys, NDArray[np.bool_]]:
+        # Several indexes may share one store, and `delete_nodes` leaves an id in the index.
+        stored, indexed = self.store.data.embedding_dict, self.index.index_struct.nodes_dict
+        found = [node_id in stored and node_id in indexed for node_id in node_ids]
+        return np.array(node_ids, object), np.array(found, np.bool_)
+
+    def similarities(self, keys: Keys, embedding: Vectors) -> NDArray[np.float64]:
+        direction, cosines = _unit(embedding[None].copy())[0], np.empty(len(keys))
+        for first in range(0, len(keys), _SCORED_AT_ONCE):
+            batch = slice(first, first + _SCORED_AT_ONCE)
+            # A matrix product would round a row differently from one batch to another.
+            cosines[batch] = np.vecdot(self.vectors(keys[batch]), direction)
+        return cosines
+
+    def vectors(self, keys: Keys) -> Vectors:
+        # Packing is several times faster than numpy's conversion of lists.
+        stored, width = self.store.data.embedding_dict, self.dimensions or 0
+        pack = Struct(f"{width}f").pack
+        packed = bytearray().join([pack(*stored[key]) for key in keys])
+        return _unit(np.frombuffer(packed, np.float32).reshape(len(keys), width))
+
+    def metadata(self, node_id: str) -> Mapping[str, Any] | None:
+        data = self.store.data
+        if node_id in data.embedding_dict and node_id not in data.metadata_dict:
+            raise ValueError("This store was persisted without metadata. Rebuild it to use filters.")
+        return data.metadata_dict.get(node_id)
+
+    @property
+    def dimensions(self) -> int | None:
+        return next(map(len, self.store.data.embedding_dict.values()), None)
+
+
+def _unit(vectors: Vectors) -> Vectors:
+    lengths = np.sqrt(np.vecdot(vectors, vectors))
+    vectors /= np.where(lengths > 0, lengths, 1)[:, None]
+    return vectors

@@ -1,0 +1,158 @@
+"""The hot loops of a query. They write into arrays that the caller made, which keeps compiling short."""
+
+import math
+from typing import Any
+
+from numpy.typing import NDArray
+
+from llama_index_lda.jit import kernel
+
+Array = NDArray[Any]
+
+
+@kernel()
+def add_postings(starts: Array, rows: Array, levels: Array, keys: Array, gains: Array, scores: Array) -> None:
+    """Each row listed under `keys[i]` gains `gains[i, its level]`."""
+    for i in range(len(keys)):
+        gain = gains[i]
+        listed = rows[starts[keys[i]] : starts[keys[i] + 1]]
+        level = levels[starts[keys[i]] : starts[keys[i] + 1]]
+        for j in range(len(listed)):
+            scores[listed[j] & 0x7FFFFFFF] += gain[level[j]]  # The mask spares a test for negative indices.
+
+
+@kernel()
+def select_best(
+    scores: Array,
+    allowed: Array,
+    word_starts: Array,
+    brevity: float,
+    smoothing: float,
+    count: int,
+    histogram: Array,
+    chosen: Array,
+) -> int:
+    """Put about the `count` best allowed rows with a score in `chosen`, in row order, and say how many.
+
+    Short rows gain up to `brevity`. Scores that fall in one bin of the histogram count as tied.
+    """
+    found = 0
+    for row in range(len(scores)):
+        chosen[found] = row
+        found += (scores[row] > 0) & allowed[row]
+    if found <= count:
+        return found
+    best = 0.0
+    for i in range(found):
+        row = chosen[i]
+        score = scores[row]
+        if brevity:
+            score += brevity * smoothing / (word_starts[row + 1] - word_starts[row] + smoothing)
+        scores[i] = score
+        best = score if score > best else best
+    scale = (len(histogram) - 1) / best
+    for i in range(found):
+        histogram[int(scores[i] * scale)] += 1
+    last_bin, room = len(histogram) - 1, count
+    while histogram[last_bin] < room:
+        room -= histogram[last_bin]
+        last_bin -= 1
+    kept = 0
+    for i in range(found):
+        place = int(scores[i] * scale)
+        if place > last_bin or (place == last_bin and room > 0):
+            room -= place == last_bin
+            chosen[kept] = chosen[i]
+            kept += 1
+    return kept
+
+
+@kernel()
+def spread_words(starts: Array, topics: Array, counts: Array, words: Array, table: Array) -> None:
+    """Add the topic counts of `words[i]` to column i of `table`."""
+    for i in range(len(words)):
+        if words[i] < len(starts) - 1:
+            for j in range(starts[words[i]], starts[words[i] + 1]):
+                table[topics[j], i] += counts[j]
+
+
+@kernel(fastmath=True)
+def weigh_evidence(
+    rows: Array,
+    word_starts: Array,
+    words: Array,
+    topic_starts: Array,
+    topics: Array,
+    topic_counts: Array,
+    asked: Array,
+    slots: Array,
+    frequency: Array,
+    idf: Array,
+    phi: Array,
+    topic_prior: Array,
+    topic_share: Array,
+    prior_mass: float,
+    smoothing: float,
+    window: int,
+    window_weight: float,
+    scratch: Array,
+    evidence: Array,
+) -> None:
+    """Σ log p(w|d) / p(w|corpus) over the `asked` words, plus the best IDF that one window of d holds.
+
+    `slots` is an empty hash table, -1 throughout, and `scratch` has a column for each asked word.
+    """
+    mask = len(slots) - 1
+    for slot in range(len(asked)):
+        place = asked[slot] & mask
+        while slots[place] >= 0:
+            place = (place + 1) & mask
+        slots[place] = slot
+    found, last_seen, from_topics = scratch[0], scratch[1], scratch[2]
+    for i in range(len(rows)):
+        row = rows[i]
+        for slot in range(len(asked)):
+            found[slot], last_seen[slot], from_topics[slot] = 0, -window, topic_prior[slot]
+        text = words[word_starts[row] : word_starts[row + 1]]
+        best_window = 0.0
+        for position in range(len(text)):
+            place = text[position] & mask
+            while slots[place] >= 0 and asked[slots[place]] != text[position]:
+                place = (place + 1) & mask
+            if slots[place] >= 0:
+                found[slots[place]] += 1
+                last_seen[slots[place]] = position
+                held = 0.0
+                for slot in range(len(asked)):
+                    held += idf[slot] * (position - last_seen[slot] < window)
+                best_window = held if held > best_window else best_window
+        mass = prior_mass
+        for j in range(topic_starts[row], topic_starts[row + 1]):
+            mass += topic_counts[j]
+            for slot in range(len(asked)):
+                from_topics[slot] += topic_counts[j] * phi[topics[j], slot]
+        total = window_weight * best_window
+        for slot in range(len(asked)):
+            own = (found[slot] + smoothing * frequency[slot]) / (len(text) + smoothing)
+            mixed = own + topic_share[slot] * (from_topics[slot] / mass - own)
+            total += math.log(mixed / frequency[slot])
+        evidence[i] = total
+
+
+@kernel(fastmath=True)
+def topical_agreement(
+    rows: Array, weights: Array, starts: Array, topics: Array, counts: Array, centre: Array, agreement: Array
+) -> None:
+    """Each row's mean cosine, by topic counts, with all the rows under `weights`."""
+    for i in range(len(rows)):
+        square = 1e-12
+        for j in range(starts[rows[i]], starts[rows[i] + 1]):
+            square += counts[j] * counts[j]
+        agreement[i] = 1 / math.sqrt(square)
+        for j in range(starts[rows[i]], starts[rows[i] + 1]):
+            centre[topics[j]] += weights[i] * agreement[i] * counts[j]
+    for i in range(len(rows)):
+        product = 0.0
+        for j in range(starts[rows[i]], starts[rows[i] + 1]):
+            product += centre[topics[j]] * counts[j]
+        agreement[i] *= product

@@ -1,0 +1,93 @@
+"""A question's words, and how strongly each passage speaks for them."""
+
+import math
+
+import numpy as np
+
+from llama_index_lda.topic_index import kernels
+from llama_index_lda.topic_index.arrays import Floats, Mask, Ragged, Rows
+from llama_index_lda.topic_index.corpus import Corpus
+from llama_index_lda.topic_index.postings import LEVELS, best_rows
+from llama_index_lda.topic_index.vocabulary import Vocabulary
+
+LONGEST_QUESTION = 200_000
+WINDOW, WINDOW_WEIGHT = 6, 0.75
+
+
+def check_length(text: str) -> None:
+    if len(text) > LONGEST_QUESTION:
+        raise ValueError(f"The question has {len(text):,} characters. The limit is {LONGEST_QUESTION:,}.")
+
+
+def numbered(text: str, vocabulary: Vocabulary) -> tuple[list[int], int]:
+    """The numbers of the text's known words, and how many different words it has in all."""
+    check_length(text)
+    stems = [word.stem for word in vocabulary.analyzer.words(text)]
+    return [number for number in map(vocabulary.number, stems) if number >= 0], len(set(stems))
+
+
+class Question:
+    """`guests` are the words of passages from outside the corpus, numbered by `vocabulary`."""
+
+    def __init__(
+        self,
+        text: str,
+        corpus: Corpus,
+        topic_weight: float,
+        vocabulary: Vocabulary | None = None,
+        guests: Ragged | None = None,
+    ) -> None:
+        self.corpus = corpus
+        numbers, self.length = numbered(text, corpus.vocabulary if vocabulary is None else vocabulary)
+        words = np.array(sorted(set(numbers)), np.int32)
+        occurrences, spread = np.zeros((2, len(words)))
+        counted = words[words < corpus.num_words]
+        occurrences[: len(counted)], spread[: len(counted)] = (
+            corpus.occurrences[counted],
+            corpus.spread[counted],
+        )
+        size, length = corpus.size, corpus.length
+        if guests is not None:
+            # The corpus's own counts stand, so a node scores the same as a guest and as a member.
+            counts, new = guests.counts(len(vocabulary or ()))[:, words], occurrences == 0
+            occurrences[new], spread[new] = counts.sum(axis=0).A1[new], np.diff(counts.indptr)[new]
+            size, length = max(size, len(guests)), max(length, guests.size)
+        known = occurrences > 0
+        self.words = words[known]
+        self.frequency = occurrences[known] / max(length, 1)
+        self.idf = np.log((size + 1) / (spread[known] + 0.5))
+        self.highest_idf = math.log((size + 1) / 1.5)
+        self._smoothing = 2 * length / max(size, 1)
+        topic_counts = corpus.model.counts_of(self.words)
+        self._phi = corpus.model.phi(topic_counts)
+        # A word that is newer than the model has no topics to speak for it.
+        self._topic_share = topic_weight * topic_counts.any(axis=0)
+
+    @property
+    def known_share(self) -> float:
+        return len(self.words) / max(self.length, 1)
+
+    def likeliest(self, allowed: Mask, count: int) -> Rows:
+        """The allowed rows with the most evidence, among those that the word postings propose."""
+        scores = np.zeros(len(allowed), np.float32)
+        gains = np.log1p(LEVELS / (self._smoothing * self.frequency[:, None]))
+        gains += WINDOW_WEIGHT / 2 * self.idf[:, None]
+        for postings in self.corpus.postings:
+            postings.add_gains(self.words, gains, scores)
+        starts = self.corpus.passages.words.starts.values
+        rows = best_rows(scores, allowed, 250 + count, starts, float(len(self.words)), self._smoothing)
+        evidence = self.evidence(self.corpus.passages.words, self.corpus.topics, rows)
+        return rows[np.argsort(-evidence, kind="stable")[:count]]
+
+    def evidence(self, words: Ragged, topics: Ragged, rows: Rows) -> Floats:
+        """Wei and Croft's log-likelihood ratio, plus a bonus for question words that stand together."""
+        model, asked, evidence = self.corpus.model, len(self.words), np.zeros(len(rows))
+        if asked:
+            kernels.weigh_evidence(
+                rows, *words.arrays, *topics.arrays,
+                self.words, np.full(16 << asked.bit_length(), -1, np.int32), self.frequency, self.idf,
+                self._phi, model.options.alpha * self._phi.sum(axis=0), self._topic_share,
+                model.options.alpha * model.all_topics, self._smoothing, WINDOW, WINDOW_WEIGHT,
+                np.empty((3, asked)), evidence,
+            )  # fmt: skip
+        return evidence

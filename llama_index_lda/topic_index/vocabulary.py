@@ -1,0 +1,87 @@
+"""Numbers for words."""
+
+import threading
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from llama_index_lda.text import Analyzer, Word
+
+_CACHED_PIECES = 400_000
+_LONGEST_CACHED_PIECE = 40
+
+
+class Vocabulary:
+    """Only ever grows, so a word's number stays valid for readers while writers add more."""
+
+    def __init__(self, analyzer: Analyzer, stems: Sequence[str] = (), spellings: Sequence[str] = ()) -> None:
+        self.analyzer = analyzer
+        self.stems = list(stems)
+        self.spellings = list(spellings)
+        self.numbers = dict(zip(self.stems, range(len(self.stems)), strict=True))
+        self._adding = threading.Lock()
+
+    def __len__(self) -> int:
+        return len(self.stems)
+
+    def number(self, stem: str) -> int:
+        """The word's number, or -1."""
+        return self.numbers.get(stem, -1)
+
+    def add(self, word: Word) -> int:
+        with self._adding:
+            if word.stem not in self.numbers:
+                self.spellings.append(word.spelling)
+                self.stems.append(word.stem)
+                self.numbers[word.stem] = len(self.stems) - 1
+        return self.numbers[word.stem]
+
+
+class Overlay(Vocabulary):
+    """Numbers more words after the first `size` of a vocabulary, which it leaves unchanged."""
+
+    def __init__(self, base: Vocabulary, size: int) -> None:
+        super().__init__(base.analyzer)
+        self._base, self._size = base, size
+
+    def __len__(self) -> int:
+        return self._size + len(self.stems)
+
+    def number(self, stem: str) -> int:
+        if stem in self.numbers:
+            return self._size + self.numbers[stem]
+        number = self._base.number(stem)
+        return number if number < self._size else -1
+
+    def add(self, word: Word) -> int:
+        number = self.number(word.stem)
+        return number if number >= 0 else self._size + super().add(word)
+
+
+class Encoder(dict[str, bytes]):
+    """Encodes many texts, adding their words to a vocabulary. It analyses each distinct piece once."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def __missing__(self, piece: str) -> bytes:
+        words = self._vocabulary.analyzer.words_of(piece)
+        numbers = array("i", map(self._vocabulary.add, words)).tobytes()
+        if len(piece) <= _LONGEST_CACHED_PIECE and len(self) < _CACHED_PIECES:
+            self[piece] = numbers
+        return numbers
+
+    def encode(self, texts: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+        """All the texts' words in order, and how many each text has."""
+        pieces = [list(self._vocabulary.analyzer.pieces(text)) for text in texts]
+        if not len(self._vocabulary):
+            # A stem is shown as it was first met, so meet the commonest spellings first.
+            for piece, _ in Counter(chain.from_iterable(pieces)).most_common():
+                self[piece]
+        encoded = [b"".join(map(self.__getitem__, text)) for text in pieces]
+        lengths = np.array([len(text) // 4 for text in encoded], np.int64)
+        return np.frombuffer(b"".join(encoded), np.int32), lengths
