@@ -1,5 +1,6 @@
 """How a topic index and an explanation look in Jupyter."""
 
+import re
 from collections.abc import Iterable, Sequence
 from html import escape
 from typing import TYPE_CHECKING
@@ -11,10 +12,11 @@ if TYPE_CHECKING:
     from llama_index_lda.topic_index import TopicIndex
 
 _LISTED_TOPICS = 10
+_RULE = re.compile(r"^[-=*~^_]{4,}$", re.MULTILINE)
 
 
 def topic_index_html(topic_index: "TopicIndex") -> str:
-    topics = summarize_topics(topic_index)[:_LISTED_TOPICS] if len(topic_index) else []
+    topics = summarize_topics(topic_index)[:_LISTED_TOPICS]
     caption = (
         f"{len(topic_index):,} passages, {len(topic_index.words):,} words, {topic_index.num_topics} topics."
     )
@@ -45,14 +47,14 @@ def explanation_html(explanation: "Explanation") -> str:
         f"<p><b>{escape(excerpt(explanation.question, 240))}</b></p>",
         f"<p>The {escape(explanation.method)} method chose {explanation.candidates:,} candidates, and the store "
         f"scored {explanation.searched:,} of {explanation.total:,} passages. {escape(explanation.note)}</p>",
-        _table(["topic", "share of the question", "most telling words"], topics),
+        _table(["topic", "share of the question", "commonest words"], topics),
         _table(["rank", "rank by similarity", "score", "similarity", "topic score", "passage"], hits),
     )
 
 
 def excerpt(text: str, length: int) -> str:
-    """The start of the text on one line, in at most `length` characters."""
-    line = " ".join(text.split())
+    """The start of the text on one line, without the rules under its headings, in at most `length` characters."""
+    line = " ".join(_RULE.sub("", text).split())
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 

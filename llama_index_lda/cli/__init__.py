@@ -1,18 +1,29 @@
 """The `llama-index-lda` command. Subcommands import heavy packages only when they run."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
 
-from llama_index_lda.cli import ask, topics
+from llama_index_lda.cli import ask, evaluate, topics
 from llama_index_lda.cli.terminal import PROGRAM, configure, warn
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    args = _parser().parse_args(argv)
+def main() -> int:
+    """The entry point: `run`, with settings that suit only a process of its own."""
     configure()
+    # Importing torch and transformers makes a million lasting objects. Left alone, the collector
+    # would spend seconds walking them again and again, and once more at exit.
+    gc.set_threshold(1_000_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def run(argv: Sequence[str]) -> int:
+    args = _parser().parse_args(argv)
     try:
         args.run(args)
         sys.stdout.flush()
@@ -21,8 +32,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141
     except KeyboardInterrupt:
         return 130
-    except (ValueError, OSError, ImportError) as error:
-        warn(f"error: {error}")
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        expected = isinstance(error, ValueError | OSError | ImportError)
+        warn(f"error: {error}" if expected else f"error: {error!r}. PYTHONDEVMODE=1 shows the traceback.")
         return 1
     return 0
 
@@ -36,6 +50,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"{PROGRAM} {version(PROGRAM)}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in (ask, topics):
+    for command in (ask, topics, evaluate):
         command.add_parser(subparsers)
     return parser

@@ -4,16 +4,10 @@ import argparse
 from collections.abc import Callable
 from pathlib import Path
 
-
-def add_path(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "path",
-        metavar="PATH",
-        nargs="?",
-        type=_path,
-        help="a file or folder of text, Markdown, HTML, RTF, PDF or Word files "
-        "(default: the Python language reference that comes with Python)",
-    )
+PATH_HELP = (
+    "a file or folder of text, Markdown, HTML, RTF, PDF or Word files "
+    "(default: the Python language reference that comes with Python)"
+)
 
 
 def between(low: int, high: int) -> Callable[[str], int]:
@@ -25,7 +19,7 @@ def between(low: int, high: int) -> Callable[[str], int]:
     return whole_number
 
 
-def _path(text: str) -> Path:
-    if not text:  # An unset shell variable must not mean "this folder".
-        raise argparse.ArgumentTypeError("is empty")
-    return Path(text)
+def documents_path(text: str | None) -> Path | None:
+    if text == "":  # An unset shell variable must not mean "this folder".
+        raise ValueError("PATH is empty. Name a file or folder, or leave it out.")
+    return None if text is None else Path(text)

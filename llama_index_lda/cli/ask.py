@@ -8,26 +8,28 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from llama_index_lda.cli.arguments import add_path, between
+from llama_index_lda.cli.arguments import PATH_HELP, between, documents_path
 from llama_index_lda.cli.terminal import PROGRAM, bold, one_line, status, warn_skipped, wrap
 
 if TYPE_CHECKING:
     from llama_index_lda.explanation import Explanation
     from llama_index_lda.reader import Answer, Reader
 
-EXAMPLE = "What does a function return when it has no return statement?"
+EXAMPLE = "When are default parameter values evaluated?"
 
 
 def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "ask",
         help="answer a question from a file or folder",
+        usage="%(prog)s [options] [PATH] QUESTION",
         description="Print the span of your documents that answers a question, with its passage, source and "
         "topics. The first run downloads two models (about 600 MB) and builds an index, which later runs reuse.",
         epilog=f'Example: {PROGRAM} ask ~/contracts "When does the lease end?"',
     )
-    add_path(parser)
-    parser.add_argument("question", metavar="QUESTION", help="the question, in quotes")
+    # With nargs="?" for PATH, argparse would refuse an option between it and the question.
+    for name, help_ in (("PATH", PATH_HELP), ("QUESTION", "the question, in quotes")):
+        parser.add_argument("operands", metavar=name, nargs="+", action="extend", help=help_).required = False
     parser.add_argument(
         "-k",
         "--top-k",
@@ -47,8 +49,7 @@ def add_parser(subparsers: Any) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    question = os.fsencode(args.question).decode(errors="replace")
-    _check(args.path, question)
+    path, question = _path_and_question(args.operands or [""])
 
     status("Loading the models")
     from llama_index_lda.cli.cache import open_corpus
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> None:
     from llama_index_lda.reader import Reader
     from llama_index_lda.retriever import LDARetriever
 
-    corpus = open_corpus(args.path or PYTHON_REFERENCE, load_embedding(), args.cache_dir)
+    corpus = open_corpus(path or PYTHON_REFERENCE, load_embedding(), args.cache_dir)
     warn_skipped(corpus.skipped)
     retriever = LDARetriever.from_defaults(
         corpus.index, topic_index=corpus.topic_index, similarity_top_k=args.top_k
@@ -68,15 +69,20 @@ def run(args: argparse.Namespace) -> None:
     print(json.dumps(result, indent=2) if args.json else _text(result))
 
 
-def _check(path: Path | None, question: str) -> None:
-    """Mistakes that are worth catching before the models load."""
+def _path_and_question(operands: list[str]) -> tuple[Path | None, str]:
+    """Refuses the mistakes that are worth catching before the models load."""
     usage = f'Write: {PROGRAM} ask PATH "your question"'
+    *paths, question = operands
+    if len(paths) > 1:
+        raise ValueError(f"Give one file or folder, and put the question in quotes. {usage}")
+    path = documents_path(paths[0] if paths else None)
     if not question.strip():
         raise ValueError(f"The question is empty. {usage}")
     if os.path.exists(question) and not (path and os.path.exists(path)):
         raise ValueError(f"{question} is a path, not a question. {usage}")
     if path and not os.path.exists(path):
         raise FileNotFoundError(f"There is no file or folder at {path}. {usage}")
+    return path, os.fsencode(question).decode(errors="replace")
 
 
 def _read(reader: "Reader", question: str, passages: list[str]) -> "Answer":

@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 from typing import Any
 
-from llama_index_lda.cli.arguments import add_path, between
+from llama_index_lda.cli.arguments import PATH_HELP, between, documents_path
 from llama_index_lda.cli.terminal import PROGRAM, bold, one_line, show_progress, status, warn_skipped, wrap
 
 # Topics that people read need a longer run than topics that only smooth a ranking.
@@ -21,7 +21,7 @@ def add_parser(subparsers: Any) -> None:
         "0 is chance), most telling words and a typical passage. It embeds nothing.",
         epilog=f"Example: {PROGRAM} topics ~/papers --html topics.html",
     )
-    add_path(parser)
+    parser.add_argument("path", metavar="PATH", nargs="?", help=PATH_HELP)
     parser.add_argument(
         "-n",
         "--num-topics",
@@ -44,12 +44,13 @@ def run(args: argparse.Namespace) -> None:
     from llama_index_lda.summary import summarize_topics
     from llama_index_lda.topic_index import TopicIndex
 
+    path = documents_path(args.path)
     if args.html:
         from llama_index_lda.plots.page import topics_page
 
         _check_destination(args.html)
 
-    documents = read_documents(args.path or PYTHON_REFERENCE, show_progress())
+    documents = read_documents(path or PYTHON_REFERENCE, show_progress())
     warn_skipped(documents.skipped)
     nodes = {node.node_id: node for node in documents.nodes}
     topic_index = TopicIndex.from_nodes(
@@ -61,9 +62,11 @@ def run(args: argparse.Namespace) -> None:
         show_progress=show_progress(),
     )
     topics = summarize_topics(topic_index)
+    if not topics:
+        raise ValueError(f"{path} has no words other than stop words, so it has no topics.")
 
     if args.html:
-        title = args.path.resolve().name if args.path else "the Python language reference"
+        title = path.resolve().name if path else "the Python language reference"
         args.html.write_text(topics_page(title, topic_index, topics, nodes), "utf-8", errors="replace")
         status(f"Wrote {args.html}")
     rows = [

@@ -23,9 +23,7 @@ def plot_top_words(
     summaries = {summary.number: summary for summary in summarize_topics(topic_index, num_words)}
     numbers = list(summaries)[:12] if topics is None else list(topics)
     if not numbers or not summaries.keys() >= set(numbers):
-        raise ValueError(
-            f"topics must be one or more numbers from 0 to {len(summaries) - 1}, not {topics!r}."
-        )
+        raise ValueError(f"topics must list some of {sorted(summaries)}, which have words, not {topics!r}.")
 
     columns = min(len(numbers), _COLUMNS)
     rows = math.ceil(len(numbers) / columns)
