@@ -134,5 +134,5 @@ def _best_span(
     extent = tokens[None, :] - tokens[:, None]
     scores[(extent < 0) | (extent >= LONGEST_ANSWER)] = -np.inf
     first, last = np.unravel_index(scores.argmax(), scores.shape)
-    start, end = offsets[tokens[first]][0], offsets[tokens[last]][1]
+    start, end = offsets[int(tokens[first])][0], offsets[int(tokens[last])][1]
     return Answer(passage[start:end], float(scores[first, last] - logits[:, 0].sum()), 0, start, end)

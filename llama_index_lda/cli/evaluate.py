@@ -162,7 +162,9 @@ def _qa(args: argparse.Namespace) -> None:
     _begin(args)
     from llama_index_lda.evaluation import evaluate_qa
 
-    options = ({"timed": 1} if args.quick else {}) | _given(args, "arms", "ks", "seed", "timed")
+    options = _given(args, "arms", "ks", "seed", "timed")
+    if args.quick:
+        options.setdefault("timed", 1)
     _finish(evaluate_qa(_testbed(args), reader=_reader(args), **options), args.out)
 
 

@@ -99,8 +99,8 @@ def _answer(
                 "answer": answer.text,
                 "passage": passage and passage.id,
                 "source": passage and passage.source,
-                "em": 100 * exact_match(answer.text, question.answers),
-                "f1": 100 * token_f1(answer.text, question.answers),
+                "em": 100 * exact_match(answer.text, question.answers or ()),
+                "f1": 100 * token_f1(answer.text, question.answers or ()),
                 "passages": len(ranking),
                 "seconds": math.nan if seconds is None else seconds,
             }

@@ -25,8 +25,8 @@ def describe(records: pd.DataFrame, settings: ThesisSettings, chunks: int) -> st
     sections = [
         "# The thesis's experiment",
         f"{chunks:,} chunks. The reader sees {reading}, and never abstains. Both RAG arms read the "
-        "question's own paragraph before the retrieved chunks: the thesis does not say so, but its scores imply it. "
-        + INTERVALS,
+        "question's own paragraph before the retrieved chunks: the thesis does not say so, but its scores "
+        f"imply it. {INTERVALS}",
         "## Claims and controls",
         table(_claims(parts)),
         *_published(parts["published"]),

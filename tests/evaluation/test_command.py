@@ -35,7 +35,7 @@ def test_qa_on_own_documents(run, tmp_path, tmp_path_factory):
     folder = tmp_path_factory.mktemp("documents")
     (folder / "lease.txt").write_text("The lease ends in March.")
     (folder / "q.csv").write_text("question,answer\nWhen does the lease end?,March\n")
-    assert run("qa", folder, "--questions", folder / "q.csv", "--quick", "-k", 3)[0] == 0
+    assert run("qa", folder, "--questions", folder / "q.csv", "--quick", "--arms", "default")[0] == 0
     records = list(map(json.loads, (tmp_path / "per-question.jsonl").read_text().splitlines()))
     assert [(row["answer"], row["source"]) for row in records] == [("March", "lease.txt")] * 3
 

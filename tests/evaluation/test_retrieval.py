@@ -7,8 +7,6 @@ from llama_index_lda import LDARetriever
 from llama_index_lda.evaluation import ARMS, Question, Testbed, evaluate_retrieval, tune
 from llama_index_lda.evaluation.arms import UNSEEDED
 
-MISLEADING = ["Skerry", "Holm", "Mill", "Lane", "rye", "copper"]
-
 
 @pytest.fixture(scope="module")
 def records(bed):
@@ -58,10 +56,12 @@ def test_tuning_keeps_the_default_without_a_clear_gain(bed):
     assert "LDARetriever.from_defaults(index)" in report.markdown
 
 
-def test_tuning_prints_settings_that_help(bed, cache_dir):
-    # The words that these questions share with the corpus all point to the wrong passages.
-    texts = [f"When do doctors and nurses see ill babies in hospital, {word}?" for word in MISLEADING]
-    questions = [Question(str(n), text, relevant={"p5": 1}) for n, text in enumerate(texts)]
+def test_tuning_prints_settings_that_help(bed, records, cache_dir):
+    # With dense search's own order as the truth, words can only do harm.
+    questions = [
+        Question(row.question_id, row.question, relevant={p: 10 - rank for rank, p in enumerate(row.ranking)})
+        for row in records[records.arm == "dense"].itertuples()
+    ]
     misleading = Testbed(replace(bed.data, questions=questions), cache=cache_dir)
     report = tune(misleading, {"lexical_weight": (0.0,)})
     assert report.settings["tuned"] == {"lexical_weight": 0.0}
