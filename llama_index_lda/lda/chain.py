@@ -2,17 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from llama_index_lda.lda import kernels
-from llama_index_lda.lda.kernels import GROUP
+from llama_index_lda.lda.draws import GROUP, blank_draws
+from llama_index_lda.lda.rows import STEP, row_starts, runs, sparse_rows
 from llama_index_lda.lda.simd import aligned_zeros, padded
-
-STEP = 2**19  # Tokens, or table entries, between two chances for Python to notice Ctrl-C.
 
 
 class Stripe(NamedTuple):
@@ -26,20 +24,6 @@ class Stripe(NamedTuple):
     batch_sizes: np.ndarray  # At the first token of each batch.
     cell_starts: np.ndarray
     topics: np.ndarray
-
-
-def row_starts(counts: sparse.csr_matrix) -> np.ndarray:
-    """Where each row's tokens start in a list of them all, and where the last ends."""
-    starts = np.zeros(len(counts.data) + 1, np.int64)
-    counts.data.cumsum(out=starts[1:])
-    return starts[counts.indptr]
-
-
-def runs(sizes: np.ndarray, budget: int) -> Iterator[tuple[int, int]]:
-    """Cut items into consecutive ranges whose sizes add up to about `budget`."""
-    steps = (sizes.cumsum() - sizes) // budget
-    cuts = (steps[1:] != steps[:-1]).nonzero()[0] + 1
-    return pairwise([0, *cuts.tolist(), len(sizes)])
 
 
 class Chain:
@@ -58,11 +42,14 @@ class Chain:
 
         width = padded(num_topics)
         self.is_topic = (np.arange(width) < num_topics).astype(np.float32)
-        self.doc_topic = aligned_zeros(len(lengths), width, np.min_scalar_type(lengths.max()))
+        count_type = np.min_scalar_type(lengths.max())
+        self.doc_topic = aligned_zeros(len(lengths) * width, count_type).reshape(-1, width)
         self.totals = np.zeros(width, np.int32)
 
         by_word = counts.T.tocsr()
         frequencies = by_word @ np.ones(len(lengths), np.int32)
+        # Floats are faster to weigh, but count exactly only so far.
+        self.word_count_type = np.float32 if frequencies.max() <= 2**24 else np.int32
         # Words of like frequency run out together, which keeps batches full.
         self.words = np.argsort(-frequencies, kind="stable")
         group_sizes = np.add.reduceat(frequencies[self.words], np.arange(0, len(self.words), GROUP))
@@ -88,7 +75,7 @@ class Chain:
         )
         docs_by_word = np.repeat(by_word.indices.astype(np.uint32), by_word.data)
         kernels.interleave(word_starts, docs_by_word, block_ends, np.empty(GROUP, np.int64), *stripe[:4])
-        kernels.tally(stripe.docs, stripe.topics, 1, self.doc_topic)
+        kernels.tally(stripe.docs, stripe.topics, self.doc_topic)
         self.totals += np.bincount(stripe.topics, minlength=len(self.totals))
         return stripe
 
@@ -109,21 +96,23 @@ class Chain:
         totals, width = self.totals.copy(), len(self.totals)
         log_sum = kernels.resample(
             *stripe, worker, (worker + shift) % self.blocks, self.blocks,
-            self.doc_topic, totals, self.num_topics, *self.priors, seed, self.is_topic,
-            aligned_zeros(GROUP, width, np.int32), aligned_zeros(GROUP + 2, width, np.float32),
-            np.empty(5 * GROUP, np.float32),
+            self.doc_topic.ravel(), totals, self.num_topics, *self.priors, seed, self.is_topic,
+            aligned_zeros(GROUP * width, self.word_count_type), aligned_zeros(6 * width, np.float32),
+            *blank_draws(),
         )  # fmt: skip
         return log_sum, totals - self.totals
 
     def doc_topic_counts(self) -> sparse.csr_matrix:
-        pieces = np.array_split(self.doc_topic[:, : self.num_topics], self.doc_topic.size // STEP + 1)
-        return sparse.vstack([sparse.csr_matrix(piece, dtype=np.int32) for piece in pieces], format="csr")
+        pieces = np.array_split(self.doc_topic, self.doc_topic.size // STEP + 1)
+        return sparse_rows(pieces, self.num_topics, np.int32)
 
     def word_topic_counts(self) -> sparse.csr_matrix:
         pieces = []
         for stripe in self.stripes:
             sizes = np.diff(stripe.cell_starts[:: self.blocks])
-            rows = np.repeat(np.arange(len(sizes), dtype=np.int32) * GROUP, sizes) + stripe.slots
-            entries = np.ones(len(rows), np.int32), (rows, stripe.topics)
-            pieces.append(sparse.csr_matrix(entries, shape=(len(sizes) * GROUP, self.num_topics)))
+            rows = np.repeat(np.arange(len(sizes)) * GROUP, sizes) + stripe.slots
+            cells, counts = np.unique(rows << 16 | stripe.topics, return_counts=True)
+            starts = np.searchsorted(cells, np.arange(len(sizes) * GROUP + 1) << 16)
+            shape = len(starts) - 1, self.num_topics
+            pieces.append(sparse.csr_matrix((counts, cells & 0xFFFF, starts), shape, np.int32))
         return sparse.vstack(pieces, format="csr")[np.argsort(self.words)]

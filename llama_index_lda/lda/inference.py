@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from llama_index_lda.lda import kernels
-from llama_index_lda.lda.chain import STEP, row_starts, runs
+from llama_index_lda.lda.draws import blank_draws
+from llama_index_lda.lda.fold_in import fold_in
+from llama_index_lda.lda.rows import STEP, row_starts, runs
 from llama_index_lda.lda.simd import aligned_zeros, padded
 
 BURN_IN, SAMPLES = 6, 10
@@ -32,14 +33,18 @@ class Inference:
             )
         starts, words, repeats = _kernel_arrays(counts.indptr, counts.indices, counts.data)
         lengths, width = np.diff(row_starts(counts)), len(self.inverse)
-        tables = aligned_zeros(2 + min(len(words), STEP // width), width, np.int32)
-        scratch = aligned_zeros(2, width, np.float32)
-        topics = np.empty(lengths.max(initial=0), np.uint16)
+        # Beyond this many, a document's words take turns in one row of the table.
+        table_rows = min(int((starts[1:] - starts[:-1]).max(initial=0)), STEP // width) + 1
+        table = aligned_zeros(4 * table_rows * width, np.float32)
+        doc_topic, scratch = aligned_zeros(4 * width, np.int32), aligned_zeros(8 * width, np.float32)
         for first, end in runs(lengths * np.int64(BURN_IN + SAMPLES) + width, STEP):
+            order = lengths[first:end].argsort()  # Documents of like length finish together.
+            tokens = min(len(order), 4), lengths[first:end].max(initial=0)
             means = np.zeros((end - first, self.num_topics))
-            kernels.fold_in(
-                starts[first : end + 1], words, repeats, *self.word_topic, self.inverse, *self.settings,
-                topics, tables, scratch, means,
+            fold_in(
+                order, starts[first : end + 1], words, repeats, *self.word_topic, self.inverse,
+                *self.settings, np.empty(tokens, np.int32), np.empty(tokens, np.uint16),
+                np.empty(4, np.int64), np.empty(4, np.uint64), table, doc_topic, scratch, *blank_draws(), means,
             )  # fmt: skip
             yield means
 

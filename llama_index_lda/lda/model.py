@@ -11,6 +11,7 @@ from scipy import sparse
 from llama_index_lda.lda import checks
 from llama_index_lda.lda.chain import Chain
 from llama_index_lda.lda.inference import Inference
+from llama_index_lda.lda.rows import sparse_rows
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -31,7 +32,7 @@ class GibbsLDA:
     Attributes:
         doc_topic_counts_: C(d,k) in the last state, D×K.
         word_topic_counts_: C(k,v) in the last state, V×K.
-        log_likelihood_: For each sweep, the mean log-probability of a token given the topics of all the others.
+        log_likelihood_: For each sweep, the mean log-probability of a token given all the others' topics.
     """
 
     doc_topic_counts_: sparse.csr_matrix
@@ -103,11 +104,8 @@ class GibbsLDA:
     def transform_counts(self, counts: Any) -> sparse.csr_matrix:
         """The topic counts behind `transform`, rounded to be as sparse as `doc_topic_counts_`."""
         # Rounding the running sum keeps each row's total, and moves no count by as much as one.
-        pieces = [
-            sparse.csr_matrix(np.diff(np.rint(means.cumsum(axis=1)), prepend=0), dtype=np.float32)
-            for means in self._expected_counts(counts)
-        ]
-        return sparse.vstack(pieces, format="csr")
+        sums = (np.rint(means.cumsum(axis=1)) for means in self._expected_counts(counts))
+        return sparse_rows((np.diff(piece, prepend=0) for piece in sums), self.num_topics, np.float32)
 
     def __getattr__(self, name: str) -> Any:
         if name in GibbsLDA.__annotations__ or name in ("doc_topic_", "topic_word_"):

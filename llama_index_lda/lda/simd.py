@@ -19,12 +19,15 @@ _INTS = ir.VectorType(_INT, LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
-class Vector(types.Type):
+Vector = Any  # For annotations: a vector exists only inside a kernel.
+
+
+class _VectorType(types.Type):
     """The numba type of the values that the functions below exchange."""
 
 
-_vector = Vector("llama_index_lda.Vector")
-register_model(Vector)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _FLOATS))
+_vector = _VectorType("llama_index_lda.Vector")
+register_model(_VectorType)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _FLOATS))
 
 
 def padded(length: int) -> int:
@@ -32,12 +35,12 @@ def padded(length: int) -> int:
     return -(-length // LANES) * LANES
 
 
-def aligned_zeros(rows: int, width: int, dtype: Any) -> np.ndarray:
-    """A table that starts on a cache line, so that no vector straddles two."""
-    size = rows * width * np.dtype(dtype).itemsize
+def aligned_zeros(length: int, dtype: Any) -> np.ndarray:
+    """An array that starts on a cache line, so that no vector straddles two."""
+    size = length * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
-    return raw[start : start + size].view(dtype).reshape(rows, width)
+    return raw[start : start + size].view(dtype)
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -113,13 +116,16 @@ _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 
 
 @intrinsic
-def where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
-    """`np.where(left < right, then, otherwise)`."""
+def if_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """`then if left < right else otherwise`, without a branch, for floats that are not negative."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *args[:2]), *args[2:])
+        bits = (builder.bitcast(value, _INT) for value in args[:2])  # They order alike, and compare faster.
+        chosen = builder.select(builder.icmp_signed("<", *bits), *args[2:])
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
 
-    return _vector(_vector, _vector, _vector, _vector), emit
+    return types.intp(types.float32, types.float32, types.intp, types.intp), emit
 
 
 @intrinsic
