@@ -34,8 +34,6 @@ class MilvusAdapter(NativeAdapter):
         )
 
     def iter_nodes(self) -> Iterator[BaseNode]:
-        if not self.store.client.has_collection(self.store.collection_name):
-            return
         if not _has_id_key(_fields(self.store)):
             raise ValueError(
                 f"This Milvus collection's primary key is not named {ID!r}. Pass nodes= instead."

@@ -35,7 +35,7 @@ class NativeAdapter(StoreAdapter):
         """The allowed nodes in one page of ids."""
 
     def search(self, query: VectorStoreQuery) -> Matches:
-        scored = self._nearest(query) if query.node_ids is None else self._within(query, query.node_ids)
+        scored = self._anywhere(query) if query.node_ids is None else self._within(query, query.node_ids)
         # Some stores let rows share a node id. Rising order keeps the nearest of them.
         best = dict(sorted(scored, key=lambda pair: pair[1]))
         ids = sorted(best, key=best.__getitem__, reverse=True)[: query.similarity_top_k]
@@ -45,6 +45,15 @@ class NativeAdapter(StoreAdapter):
         pages = self._pages(query.node_ids or [])
         nodes = {node.node_id: node for page in pages for node in self._read(query, page)}
         return [self._complete(node) for node in nodes.values()]
+
+    def _anywhere(self, query: VectorStoreQuery) -> Scored:
+        """Goes deeper while rows that share a node id crowd others out."""
+        depth = query.similarity_top_k
+        while True:
+            scored = self._nearest(replace(query, similarity_top_k=depth))
+            if len(scored) < depth or len(dict(scored)) >= query.similarity_top_k:
+                return scored
+            depth *= 2
 
     def _within(self, query: VectorStoreQuery, node_ids: list[str]) -> Scored:
         depth = 10 * max(query.similarity_top_k, 10)

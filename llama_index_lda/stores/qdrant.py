@@ -64,15 +64,21 @@ class QdrantAdapter(NativeAdapter):
         collection = self._collection()
         if collection is None:
             return []
-        response = self.store.client.query_points(
-            self.store.collection_name,
-            query=query.query_embedding,
-            using=collection.vector_name,
-            query_filter=self._filter(query),
-            limit=min(query.similarity_top_k, collection.max_limit or query.similarity_top_k),
-            with_payload=["_node_content"],
-        )
-        return [(_node_id(point), _similarity(point.score, collection.vectors)) for point in response.points]
+        wanted, points = query.similarity_top_k, []
+        step = collection.max_limit or wanted
+        for offset in range(0, wanted, step):
+            points += self.store.client.query_points(
+                self.store.collection_name,
+                query=query.query_embedding,
+                using=collection.vector_name,
+                query_filter=self._filter(query),
+                offset=offset,
+                limit=min(step, wanted - offset),
+                with_payload=["_node_content"],
+            ).points
+            if len(points) < offset + step:
+                break
+        return [(_node_id(point), _similarity(point.score, collection.vectors)) for point in points]
 
     def _score(self, query: VectorStoreQuery, node_ids: list[str]) -> Scored:
         collection, names = self._collection(), _by_point_id(node_ids)

@@ -24,12 +24,22 @@ from milvus_lite.server_manager import server_manager_instance
 from qdrant_client import QdrantClient
 from sqlalchemy import NullPool
 
+from tests.stores.corpus import DIMENSIONS
+
 POSTGRES_PORT = int(os.environ.get("LDA_POSTGRES_PORT", 25432))
 CHROMA_PORT = int(os.environ.get("LDA_CHROMA_PORT", 28000))
 
 
-def new_name():
-    return f"test_{uuid.uuid4().hex}"
+class CustomStore(ChromaVectorStore):
+    """No adapter serves a store that has a `query` of its own."""
+
+    def query(self, query, **kwargs):
+        return super().query(query, **kwargs)
+
+
+def name_of(folder):
+    """A collection or table name that another process can work out."""
+    return f"test_{uuid.uuid5(uuid.NAMESPACE_URL, str(folder)).hex}"
 
 
 @contextmanager
@@ -38,9 +48,9 @@ def open_default(folder, vectors):
 
 
 @contextmanager
-def open_faiss(folder, vectors, layout):
+def open_faiss(folder, vectors, layout, metric):
     cells = max(1, int(len(vectors) ** 0.5 / 2))
-    index = faiss.index_factory(vectors.shape[1], layout.format(cells=cells), faiss.METRIC_INNER_PRODUCT)
+    index = faiss.index_factory(vectors.shape[1], layout.format(cells=cells), metric)
     if not index.is_trained:
         index.cp.min_points_per_centroid = 1
         index.train(vectors)
@@ -49,17 +59,20 @@ def open_faiss(folder, vectors, layout):
 
 
 @contextmanager
-def open_chroma(folder, vectors, port=None, **options):
+def open_chroma(folder, vectors, port=None, store_class=ChromaVectorStore, **options):
     client = chromadb.HttpClient("127.0.0.1", port) if port else chromadb.PersistentClient(folder / "chroma")
-    collection = client.create_collection(new_name(), **options)
-    yield ChromaVectorStore(collection)
+    collection = client.create_collection(name_of(folder), **options)
+    yield store_class(collection)
     client.delete_collection(collection.name)
     client.close()
 
 
+open_chroma_server = partial(open_chroma, port=CHROMA_PORT)
+
+
 @contextmanager
 def open_qdrant(folder, vectors, **options):
-    yield QdrantVectorStore(new_name(), QdrantClient(":memory:"), index_doc_id=False, **options)
+    yield QdrantVectorStore(name_of(folder), QdrantClient(":memory:"), index_doc_id=False, **options)
 
 
 @contextmanager
@@ -97,7 +110,7 @@ def connect_postgres(table, dimensions, port=POSTGRES_PORT, **options):
 def open_postgres(folder, vectors, hnsw=False, **options):
     if hnsw:
         options["hnsw_kwargs"] = {"hnsw_m": 16, "hnsw_ef_construction": 64, "hnsw_ef_search": 40}
-    store = connect_postgres(new_name(), vectors.shape[1], **options)
+    store = connect_postgres(name_of(folder), vectors.shape[1], **options)
     yield store
     if store._engine:
         store._table_class.__table__.drop(store._engine, checkfirst=True)
@@ -105,11 +118,11 @@ def open_postgres(folder, vectors, hnsw=False, **options):
 
 
 def reopen_chroma(folder, store):
-    return ChromaVectorStore(chromadb.PersistentClient(folder / "chroma").get_collection(store.client.name))
+    return ChromaVectorStore(chromadb.PersistentClient(folder / "chroma").get_collection(name_of(folder)))
 
 
-def reopen_chroma_server(folder, store):
-    return ChromaVectorStore(chromadb.HttpClient("127.0.0.1", CHROMA_PORT).get_collection(store.client.name))
+def reopen_chroma_server(folder, store, port=CHROMA_PORT):
+    return ChromaVectorStore(chromadb.HttpClient("127.0.0.1", port).get_collection(name_of(folder)))
 
 
 def reopen_qdrant(folder, store):
@@ -124,8 +137,25 @@ def reopen_lancedb(folder, store):
     return with_working_deletes(LanceDBVectorStore(str(folder)))
 
 
-def reopen_postgres(folder, store):
-    return connect_postgres(store.table_name, store.embed_dim, create_engine_kwargs={"poolclass": NullPool})
+def reopen_postgres(folder, store, port=POSTGRES_PORT):
+    return connect_postgres(name_of(folder), DIMENSIONS, port, create_engine_kwargs={"poolclass": NullPool})
+
+
+def write_as_another_client(reopen, folder, nodes, deleted_ids):
+    store = reopen(folder, None)
+    store.add(nodes)
+    store.delete_nodes(deleted_ids)
+
+
+def settle_milvus(store):
+    store.client.flush(store.collection_name)
+    store.client.release_collection(store.collection_name)
+    store.client.load_collection(store.collection_name)  # builds the index now
+
+
+def analyze(store):
+    with store.client.begin() as connection:
+        connection.exec_driver_sql(f"ANALYZE {store._table_class.__tablename__}")
 
 
 @dataclass(frozen=True)
@@ -134,37 +164,39 @@ class Backend:
     open: Callable  # (folder, sample vectors) -> context manager that gives an empty store
     reopen: Callable | None = None  # (folder, store) -> a second client of the same data
     exact: bool = True
-    filters: bool = True
     deletes: bool = True
     server: bool = False
+    many_processes: bool = False  # `reopen` then needs only the folder
+    settle: Callable = lambda store: None  # brings a filled store to the state that it serves from
 
 
-def faiss_backend(name, layout, **features):
-    return Backend(
-        name, partial(open_faiss, layout=layout), **{"filters": False, "deletes": False} | features
-    )
+def faiss_backends(name, layout, **features):
+    features = {"deletes": False} | features
+    return [
+        Backend(name + suffix, partial(open_faiss, layout=layout, metric=metric), **features)
+        for suffix, metric in [("", faiss.METRIC_INNER_PRODUCT), ("-l2", faiss.METRIC_L2)]
+    ]
 
+
+server_backend = partial(Backend, server=True, many_processes=True)
 
 BACKENDS = [
     Backend("default", open_default),
-    faiss_backend("faiss-flat", "Flat"),
-    faiss_backend("faiss-hnsw", "HNSW32", exact=False),
-    faiss_backend("faiss-ivf", "IVF{cells},Flat", exact=False),
-    faiss_backend("faiss-map", "IDMap2,Flat", deletes=True),
+    *faiss_backends("faiss-flat", "Flat"),
+    *faiss_backends("faiss-hnsw", "HNSW32", exact=False),
+    *faiss_backends("faiss-ivf", "IVF{cells},Flat", exact=False),
+    *faiss_backends("faiss-map", "IDMap2,Flat", deletes=True),
     Backend("chroma", open_chroma, reopen_chroma, exact=False),
-    Backend(
-        "chroma-server",
-        partial(open_chroma, port=CHROMA_PORT),
-        reopen_chroma_server,
-        exact=False,
-        server=True,
-    ),
+    server_backend("chroma-server", open_chroma_server, reopen_chroma_server, exact=False),
     Backend("qdrant", open_qdrant, reopen_qdrant),
-    Backend("milvus", open_milvus, reopen_milvus),
-    Backend("lancedb", open_lancedb, reopen_lancedb),
-    Backend("postgres", open_postgres, reopen_postgres, server=True),
-    Backend("postgres-hnsw", partial(open_postgres, hnsw=True), reopen_postgres, exact=False, server=True),
+    Backend("milvus", open_milvus, reopen_milvus, settle=settle_milvus),
+    Backend("lancedb", open_lancedb, reopen_lancedb, many_processes=True),
+    server_backend("postgres", open_postgres, reopen_postgres, settle=analyze),
+    server_backend(
+        "postgres-hnsw", partial(open_postgres, hnsw=True), reopen_postgres, exact=False, settle=analyze
+    ),
 ]
+UNKNOWN = Backend("unknown", partial(open_chroma, store_class=CustomStore), exact=False)
 
 
 def build_index(store, nodes, embed_model):

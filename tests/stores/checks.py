@@ -1,22 +1,25 @@
 """Checks of an adapter against brute force and against the store's own retriever."""
 
-from importlib import import_module
+import asyncio
+from itertools import compress
 
+import numpy as np
 import pytest
 from llama_index.core.vector_stores import VectorStoreQuery
 
+from llama_index_lda.stores import adapter_for
 from tests.stores.corpus import QUESTIONS, cosines, embed
 
 
-def adapter_of(index):
-    m, c = {
-        "ChromaVectorStore": ("chroma", "ChromaAdapter"),
-        "QdrantVectorStore": ("qdrant", "QdrantAdapter"),
-        "PGVectorStore": ("postgres", "PostgresAdapter"),
-        "MilvusVectorStore": ("milvus", "MilvusAdapter"),
-        "LanceDBVectorStore": ("lancedb", "LanceDBAdapter"),
-    }[type(index.vector_store).__name__]
-    return getattr(import_module("llama_index_lda.stores." + m), c)(index)
+def ids_of(hits):
+    return [hit.node_id for hit in hits]
+
+
+def ask(retriever, question):
+    """The hits, which `aretrieve` and `retrieve` must agree on."""
+    hits = asyncio.run(retriever.aretrieve(question))
+    assert ids_of(retriever.retrieve(question)) == ids_of(hits)
+    return hits
 
 
 def query_for(node_ids=None, top_k=None, **options):
@@ -30,7 +33,7 @@ def by_id(matches):
 
 def assert_serves(index, nodes, plain_score=lambda score: score, tolerance=1e-5):
     """`plain_score` turns a lower-is-better score of the plain retriever into the adapter's."""
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
     assert adapter.supports(index.vector_store)
     expected = cosines(QUESTIONS[0], nodes)
 
@@ -52,3 +55,11 @@ def assert_serves(index, nodes, plain_score=lambda score: score, tolerance=1e-5)
     matches = adapter.search(within)
     scores = dict(zip(matches.ids, adapter.to_scores(matches.similarities), strict=True))
     assert scores == pytest.approx({hit.node_id: plain_score(hit.score) for hit in hits}, abs=tolerance)
+
+
+def cosine_reference(topics, question, nodes, threshold):
+    """The ids of the nodes whose θ passes the threshold, nearest vector first."""
+    theta, rows = topics.infer(question), topics.doc_topic
+    closeness = rows @ theta / np.linalg.norm(rows, axis=1) / np.linalg.norm(theta)
+    passing = set(compress(topics.node_ids, closeness >= threshold))
+    return [node_id for node_id in cosines(question, nodes) if node_id in passing] if nodes else []

@@ -2,8 +2,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from llama_index_lda import TopicIndex
 from tests.stores.backends import build_index
-from tests.stores.corpus import WordEmbedding, make_nodes, vectors_of
+from tests.stores.corpus import FIT, WordEmbedding, make_nodes, vectors_of
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +44,9 @@ def new_index(tmp_path, nodes):
 
     with ExitStack() as stack:
         yield make
+
+
+@pytest.fixture(scope="session")
+def topics(nodes):
+    """One model of the corpus, for tests that only read."""
+    return TopicIndex.from_nodes(nodes, **FIT)

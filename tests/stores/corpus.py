@@ -10,6 +10,7 @@ from llama_index.core.schema import NodeRelationship, RelatedNodeInfo, TextNode
 from llama_index.core.vector_stores import MetadataFilter, MetadataFilters
 
 DIMENSIONS = 32
+FIT = {"num_topics": 6, "chains": 1, "sweeps": 30}
 SUBJECTS = [
     "goal ball striker keeper league match referee stadium coach penalty corner season",
     "vote senate policy ballot law mayor party treaty court budget minister reform",
@@ -138,7 +139,7 @@ FILTERS = {
     ),
 }
 # The store's own translation raises ValueError on these.
-REFUSED = {"default": {"nested"}, "chroma": {"not", "neither"}, "postgres": {"not", "neither"}}
+REFUSED = {"chroma": {"not", "neither"}, "postgres": {"not", "neither"}}
 
 
 def is_refused(backend, filter_name):

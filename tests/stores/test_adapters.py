@@ -5,8 +5,9 @@ import pytest
 from llama_index.core.schema import IndexNode, QueryBundle
 from llama_index.core.vector_stores import VectorStoreQuery
 
+from llama_index_lda.stores import adapter_for
 from tests.stores.backends import on_backends
-from tests.stores.checks import adapter_of, assert_serves, query_for
+from tests.stores.checks import assert_serves, query_for
 from tests.stores.corpus import (
     AWKWARD,
     FILTERS,
@@ -30,7 +31,7 @@ def test_lists_searches_and_fetches_as_the_store_does(index, nodes):
 @pytest.mark.parametrize("name", FILTERS)
 def test_filters_and_ids_hold_together(backend, index, nodes, name):
     filters, allows = FILTERS[name]
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
     candidates = [node.node_id for node in nodes[:150]]
     if is_refused(backend, name):
         with pytest.raises(ValueError, match=r"(?i)condition"):
@@ -47,7 +48,7 @@ def test_filters_and_ids_hold_together(backend, index, nodes, name):
 
 
 def test_document_ids_hold_beside_an_or_filter(index):
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
     options = {"doc_ids": ["doc0", "doc4", "it's"], "filters": FILTERS["or"][0]}
 
     assert set(adapter.search(query_for(**options)).ids) == {id_of(0), id_of(1), id_of(8)}
@@ -57,7 +58,7 @@ def test_document_ids_hold_beside_an_or_filter(index):
 
 
 def test_unknown_ids_match_nothing(index):
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
     unknown = [id_of("gone"), "17", *AWKWARD]
 
     assert adapter.search(query_for(unknown)).ids == []
@@ -69,12 +70,19 @@ def test_unknown_ids_match_nothing(index):
 def test_best_of_many_candidates(index, nodes, left_out):
     candidates = list(cosines(QUESTIONS[0], nodes))[left_out:]
 
-    assert adapter_of(index).search(query_for(candidates[::-1], top_k=5)).ids == candidates[:5]
+    assert adapter_for(index).search(query_for(candidates[::-1], top_k=5)).ids == candidates[:5]
+
+
+def test_nodes_inserted_twice_do_not_shorten_a_search(backend, new_index, nodes):
+    index = new_index(backend.open, nodes[:40])
+    index.insert_nodes(nodes[:40])
+
+    assert adapter_for(index).search(query_for()).ids == list(cosines(QUESTIONS[0], nodes[:40]))[:10]
 
 
 def test_filter_values_stay_data(backend, new_index):
     nodes = [make_node(id_of(n), "goal", document=value, tenant=value) for n, value in enumerate(AWKWARD)]
-    adapter = adapter_of(new_index(backend.open, nodes))
+    adapter = adapter_for(new_index(backend.open, nodes))
 
     for node, value in zip(nodes, AWKWARD, strict=True):
         assert adapter.search(query_for(filters=group(where("tenant", value)))).ids == [node.node_id]
@@ -84,7 +92,7 @@ def test_filter_values_stay_data(backend, new_index):
 
 def test_an_empty_store_has_nothing_until_the_first_insert(backend, new_index, nodes):
     index = new_index(backend.open, [])
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
 
     assert list(adapter.iter_nodes()) == []
     assert adapter.search(query_for()).ids == adapter.search(query_for([id_of(0)])).ids == []
@@ -96,7 +104,7 @@ def test_an_empty_store_has_nothing_until_the_first_insert(backend, new_index, n
 
 def test_deleting_during_a_listing_skips_no_other_node(backend, new_index, nodes):
     index = new_index(backend.open, nodes[:40])
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
     adapter.page_size = 8
     listing = adapter.iter_nodes()
 
@@ -119,7 +127,7 @@ def test_an_index_node_comes_from_the_docstore(backend, new_index, nodes):
     index.insert_nodes([pointer])
     index.docstore.add_documents([pointer.model_copy(update={"index_id": "only in the docstore"})])
 
-    [fetched] = adapter_of(index).fetch(VectorStoreQuery(node_ids=[pointer.node_id]))
+    [fetched] = adapter_for(index).fetch(VectorStoreQuery(node_ids=[pointer.node_id]))
 
     assert fetched.index_id == index.as_retriever()._retrieve(QueryBundle("goal"))[0].node.index_id
     assert fetched.index_id == "only in the docstore"

@@ -1,7 +1,8 @@
 import pytest
 
+from llama_index_lda.stores import adapter_for
 from tests.stores.backends import open_chroma
-from tests.stores.checks import adapter_of, assert_serves, query_for
+from tests.stores.checks import assert_serves, query_for
 from tests.stores.corpus import embed
 
 
@@ -17,7 +18,7 @@ def test_other_spaces(new_index, nodes, options):
 def test_rows_that_llama_index_did_not_write(new_index):
     index = new_index(open_chroma, [])
     index.vector_store.client.add(["a"], [embed("goal")], documents=["goal"])
-    adapter = adapter_of(index)
+    adapter = adapter_for(index)
 
     assert [(node.node_id, node.text) for node in adapter.iter_nodes()] == [("a", "goal")]
     assert [node.text for node in adapter.fetch(query_for(adapter.search(query_for()).ids))] == ["goal"]

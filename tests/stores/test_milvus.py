@@ -4,7 +4,7 @@ from llama_index.vector_stores.milvus import MilvusVectorStore
 
 from llama_index_lda.stores import milvus
 from llama_index_lda.stores.milvus import MilvusAdapter
-from tests.stores.backends import open_milvus, reopen_milvus
+from tests.stores.backends import open_milvus, reopen_milvus, settle_milvus
 from tests.stores.checks import assert_serves, by_id, query_for
 from tests.stores.corpus import (
     AWKWARD,
@@ -35,11 +35,9 @@ def test_an_ivf_index_does_not_starve_a_narrow_filter(new_index, nodes):
         "index_config": {"index_type": "IVF_FLAT", "nlist": 7},
         "search_config": {"params": {"nprobe": 1}},
     }
-    index = new_index(open_milvus, [], **options)
+    index = new_index(open_milvus, **options)
     store = index.vector_store
-    store.add(nodes, force_flush=True)
-    store.client.release_collection(store.collection_name)
-    store.client.load_collection(store.collection_name)  # builds the index now
+    settle_milvus(store)
     rare = [node for node in nodes if node.metadata["tenant"] == "rare"]
     query = query_for(top_k=len(rare), filters=FILTERS["narrow"][0])
 

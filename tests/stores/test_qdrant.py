@@ -8,7 +8,7 @@ from qdrant_client import AsyncQdrantClient, QdrantClient, models
 from llama_index_lda.stores.qdrant import QdrantAdapter
 from tests.stores.backends import open_qdrant
 from tests.stores.checks import assert_serves, by_id, query_for
-from tests.stores.corpus import DIMENSIONS, FILTERS, WordEmbedding, embed, make_node
+from tests.stores.corpus import DIMENSIONS, FILTERS, QUESTIONS, WordEmbedding, cosines, embed, make_node
 
 
 def vectors(distance="Cosine"):
@@ -58,6 +58,25 @@ def test_the_requests_sent_to_a_server_give_the_same_results(new_index, nodes):
     assert list(remote.iter_nodes()) == list(local.iter_nodes())
     assert by_id(remote.search(query)) == pytest.approx(by_id(local.search(query)), abs=1e-6)
     assert {node.node_id for node in remote.fetch(query)} == set(local.search(query).ids)
+
+
+def test_a_strict_collections_limit_holds_and_loses_nothing(new_index, nodes, monkeypatch):
+    index = new_index(open_qdrant, nodes[:60])
+    client, limits = index.vector_store.client, []
+    described, query_points = client.get_collection(index.vector_store.collection_name), client.query_points
+    described.config.strict_mode_config = models.StrictModeConfig(enabled=True, max_query_limit=7)
+    monkeypatch.setattr(client, "get_collection", lambda name: described)  # local mode has no strict mode
+
+    def recording_query(*arguments, **options):
+        limits.append(options["limit"])
+        return query_points(*arguments, **options)
+
+    monkeypatch.setattr(client, "query_points", recording_query)
+
+    nearest = QdrantAdapter(index).search(query_for(top_k=20)).ids
+
+    assert nearest == list(cosines(QUESTIONS[0], nodes[:60]))[:20]
+    assert limits == [7, 7, 6]
 
 
 def test_ids_keep_their_spelling(new_index, nodes):
