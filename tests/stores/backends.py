@@ -148,8 +148,9 @@ def write_as_another_client(reopen, folder, nodes, deleted_ids):
 
 
 def settle_milvus(store):
-    store.client.flush(store.collection_name)
+    # Released first, or Milvus Lite's background indexing races with the load.
     store.client.release_collection(store.collection_name)
+    store.client.flush(store.collection_name)
     store.client.load_collection(store.collection_name)  # builds the index now
 
 
