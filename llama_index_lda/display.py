@@ -6,12 +6,14 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from llama_index_lda.summary import summarize_topics
+from llama_index_lda.text import Analyzer
 
 if TYPE_CHECKING:
     from llama_index_lda.explanation import Explanation
     from llama_index_lda.topic_index import TopicIndex
 
 _LISTED_TOPICS = 10
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 _RULE = re.compile(r"^[-=*~^_]{4,}$", re.MULTILINE)
 
 
@@ -39,23 +41,34 @@ def explanation_html(explanation: "Explanation") -> str:
             f"{hit.score:.3f}",
             f"{hit.similarity:.3f}",
             f"{hit.topic_score:.2f}",
-            excerpt(hit.node.get_content(), 240),
+            excerpt_about(explanation.question, hit.node.get_content(), 240),
         )
         for rank, hit in enumerate(explanation.hits, start=1)
     ]
     return _block(
         f"<p><b>{escape(excerpt(explanation.question, 240))}</b></p>",
-        f"<p>The {escape(explanation.method)} method chose {explanation.candidates:,} candidates, and the store "
-        f"scored {explanation.searched:,} of {explanation.total:,} passages. {escape(explanation.note)}</p>",
+        f"<p>Searched {explanation.searched:,} of {explanation.total:,} passages, "
+        f"with {explanation.candidates:,} chosen by {escape(explanation.method)}. "
+        f"{escape(explanation.note)}</p>",
         _table(["topic", "share of the question", "commonest words"], topics),
         _table(["rank", "rank by similarity", "score", "similarity", "topic score", "passage"], hits),
     )
 
 
 def excerpt(text: str, length: int) -> str:
-    """The start of the text on one line, without the rules under its headings, in at most `length` characters."""
+    """The start of the text on one line of at most `length` characters, without heading underlines."""
     line = " ".join(_RULE.sub("", text).split())
-    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+    return line if len(line) <= length else line[: length - 1].rstrip(" .") + "…"
+
+
+def excerpt_about(question: str, text: str, length: int) -> str:
+    """An excerpt that starts at the first sentence with the most of the question's words."""
+    words = Analyzer().words
+    asked = {word.stem for word in words(question)}
+    sentences = _SENTENCE_BREAK.split(text.strip())
+    shared = [len(asked.intersection(word.stem for word in words(sentence))) for sentence in sentences]
+    first = shared.index(max(shared))
+    return excerpt(("…" if first else "") + "\n".join(sentences[first:]), length)
 
 
 def _block(*parts: str) -> str:

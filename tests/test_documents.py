@@ -134,3 +134,9 @@ def test_passages_fit_the_embedder_and_lose_no_text(tmp_path):
     assert max(len(tokenizer.encode(node.text)) for node in nodes) <= 256
     assert set(words) <= {word for node in nodes for word in node.text.split()}
     assert len({node.node_id for node in nodes}) == len(nodes)
+
+
+def test_the_python_reference_says_each_thing_once():
+    text = " ".join(word for _, section in formats.read_parts(PYTHON_REFERENCE) for word in section.split())
+    for sentence in ('The "if" statement is used for conditional', "Assert statements are a convenient way"):
+        assert text.count(sentence) == 1

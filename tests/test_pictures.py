@@ -9,7 +9,7 @@ from llama_index.core.schema import TextNode
 from matplotlib import pyplot
 
 from llama_index_lda import GibbsLDA, LDARetriever, TopicIndex
-from llama_index_lda.display import excerpt
+from llama_index_lda.display import excerpt_about
 from llama_index_lda.plots import plot_convergence, plot_question_path, plot_top_words
 from tests.cli.models import load_embedding_once
 from tests.themes import MARKUP, THEMES, themed_nodes
@@ -114,5 +114,19 @@ def test_an_explanation_shows_its_hits_in_jupyter_with_text_as_text(explanation)
     assert QUESTION in page.text
     assert page.img is None
     rows = table_rows(page("table")[-1])
-    assert [row[-1] for row in rows] == [excerpt(hit.node.text, 240) for hit in explanation.hits]
+    assert [row[-1] for row in rows] == [
+        excerpt_about(QUESTION, hit.node.text, 240) for hit in explanation.hits
+    ]
     assert [float(row[2]) for row in rows] == pytest.approx([hit.score for hit in explanation.hits], abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("When do leases end?", "…The lease ends in May. Th…"),
+        ("Anything else?", "Terms Rent is due. The lea…"),
+    ],
+)
+def test_an_excerpt_starts_where_the_question_is_met(question, expected):
+    text = "Terms\n=====\n\nRent is due. The lease\nends in May. Then the keys go back."
+    assert excerpt_about(question, text, 27) == expected

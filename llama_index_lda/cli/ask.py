@@ -24,7 +24,8 @@ def add_parser(subparsers: Any) -> None:
         help="answer a question from a file or folder",
         usage="%(prog)s [options] [PATH] QUESTION",
         description="Print the span of your documents that answers a question, with its passage, source and "
-        "topics. The first run downloads two models (about 600 MB) and builds an index, which later runs reuse.",
+        "topics. The first run downloads two models (about 600 MB) and builds an index, "
+        "which later runs reuse.",
         epilog=f'Example: {PROGRAM} ask ~/contracts "When does the lease end?"',
     )
     # With nargs="?" for PATH, argparse would refuse an option between it and the question.

@@ -17,8 +17,8 @@ def add_parser(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "topics",
         help="list the topics of a file or folder",
-        description="Fit a topic model and list each topic's share of the text, NPMI coherence (from -1 to 1, "
-        "0 is chance), most telling words and a typical passage. It embeds nothing.",
+        description="Fit a topic model and list each topic's share of the text, NPMI coherence "
+        "(from -1 to 1, 0 is chance), most telling words and a typical passage. It embeds nothing.",
         epilog=f"Example: {PROGRAM} topics ~/papers --html topics.html",
     )
     parser.add_argument("path", metavar="PATH", nargs="?", help=PATH_HELP)
@@ -103,7 +103,8 @@ def _text(result: dict[str, Any]) -> str:
         lines += [
             "",
             f"{rank:2}. {bold(one_line(', '.join(topic['words'])))}",
-            f"    {topic['share']:.1%} of the text, NPMI {topic['npmi']:.2f}. From {one_line(topic['source'])}:",
+            f"    {topic['share']:.1%} of the text, NPMI {topic['npmi']:.2f}. "
+            f"From {one_line(topic['source'])}:",
             wrap(excerpt(topic["passage"], 180), indent=4),
         ]
     return "\n".join(lines)

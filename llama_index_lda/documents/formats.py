@@ -45,7 +45,7 @@ def is_own_page(file: Path) -> bool:
 
 def _extract(file: Path) -> list[Part]:
     if file == PYTHON_REFERENCE:
-        return list(pydoc_data.topics.topics.items())
+        return _python_reference()
     if file.is_dir():
         raise UnreadableFile("it is a link to a folder, or a folder that cannot be listed")
     if file.stat().st_size > MAX_FILE_BYTES:
@@ -63,6 +63,18 @@ def _extract(file: Path) -> list[Part]:
             from bs4 import BeautifulSoup
         text = BeautifulSoup(text, "html.parser").get_text(" ")
     return [("", text)]
+
+
+def _python_reference() -> list[Part]:
+    """Its sections, less those that a longer one repeats, as "compound" repeats "if" and "while"."""
+    sections: list[Part] = []
+    seen: set[str] = set()
+    for name, text in sorted(pydoc_data.topics.topics.items(), key=lambda section: -len(section[1])):
+        lines = set(text.splitlines())
+        if len(lines - seen) > len(lines) / 2:
+            sections.append((name, text))
+            seen |= lines
+    return sorted(sections)
 
 
 def _parse(file: Path, suffix: str) -> list[Part]:

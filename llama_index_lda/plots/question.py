@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from llama_index.core.schema import NodeWithScore
+from llama_index.core.schema import BaseNode, NodeWithScore
 
-from llama_index_lda.display import excerpt
+from llama_index_lda.display import excerpt, excerpt_about
 from llama_index_lda.explanation import Explanation
 from llama_index_lda.plots.style import BLUE, GREY, LITERAL, ORANGE, labelled_bars, new_figure
 
@@ -23,10 +23,14 @@ def plot_question_path(explanation: Explanation, dense: Sequence[NodeWithScore])
     `dense` is what the plain retriever returned for the same question. The longer it is, the further down
     a result can be traced.
     """
+
+    def label(node: BaseNode) -> str:
+        return excerpt_about(explanation.question, node.get_content(), 72)
+
     depth = min(len(explanation.hits) or len(dense), _SHOWN_HITS)
-    results = {hit.node.node_id: hit.node.get_content() for hit in explanation.hits[:depth]}
+    results = {hit.node.node_id: label(hit.node) for hit in explanation.hits[:depth]}
     before = {
-        hit.node.node_id: (str(rank), hit.node.get_content())
+        hit.node.node_id: (str(rank), label(hit.node))
         for rank, hit in enumerate(dense, start=1)
         if rank <= depth or hit.node.node_id in results
     }
@@ -53,8 +57,8 @@ def _draw_topics(axes: "Axes", explanation: Explanation) -> None:
 def _draw_candidates(axes: "Axes", explanation: Explanation) -> None:
     steps = {
         "in the index": explanation.total,
-        f"chosen by the {explanation.method} method": explanation.candidates,
         "scored by the vector store": explanation.searched,
+        f"chosen by {explanation.method}": explanation.candidates,
     }
     labels = [f"{count:,} {step}" for step, count in steps.items()]
     labelled_bars(axes, "2. The passages that are searched", labels, list(steps.values()), len(steps))
@@ -63,7 +67,7 @@ def _draw_candidates(axes: "Axes", explanation: Explanation) -> None:
 def _draw_ranking(
     axes: "Axes", before: dict[str, tuple[str, str]], after: dict[str, str], depth: int
 ) -> None:
-    left, right = 0.44, 0.55
+    left, right = 0.46, 0.53
     axes.set_title(
         "3. The ranking, and what it was in plain dense search", loc="left", fontsize=11, fontweight="bold"
     )
@@ -85,6 +89,4 @@ def _draw_ranking(
 
 def _draw_passage(axes: "Axes", x: float, row: int, rank: str, text: str, color: str) -> None:
     axes.text(x, row, rank, color=color, va="center", fontweight="bold", fontsize=9)
-    axes.text(
-        x + 0.035, row, excerpt(text, 68), color=color, va="center", fontsize=9, clip_on=True, **LITERAL
-    )
+    axes.text(x + 0.03, row, text, color=color, va="center", fontsize=9, clip_on=True, **LITERAL)

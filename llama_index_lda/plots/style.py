@@ -18,7 +18,9 @@ def new_figure(width: float, height: float) -> "Figure":
     with needs_extra("plot"):
         from matplotlib import pyplot
 
-    return pyplot.figure(figsize=(width, height), layout="constrained")
+    figure = pyplot.figure(figsize=(width, height))
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.08)
+    return figure
 
 
 def labelled_bars(axes: "Axes", title: str, labels: list[str], values: list[float], rows: int) -> None:
@@ -28,6 +30,6 @@ def labelled_bars(axes: "Axes", title: str, labels: list[str], values: list[floa
         axes.text(
             0.015, row, label, va="center", transform=axes.get_yaxis_transform(), clip_on=True, **LITERAL
         )
-    axes.set_title(title, loc="left", fontsize=11, fontweight="bold")
+    axes.set_title(title, loc="left", fontsize=11, fontweight="bold", pad=8)
     axes.set_ylim(rows - 0.5, -0.5)
     axes.set_axis_off()
