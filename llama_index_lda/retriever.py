@@ -24,7 +24,7 @@ from llama_index_lda.topic_index.index import FIT_ARGUMENTS
 from llama_index_lda.wrapped import RETRIEVER_ARGUMENTS, Wrapped
 
 _REFIT_AT_DRIFT = 0.1
-_THESIS_FIT = {"num_topics": 20, "chains": 1, "sweeps": 200}
+_THESIS_FIT: dict[str, Any] = {"num_topics": 20, "chains": 1, "sweeps": 200}
 
 
 class LDARetriever(BaseRetriever):

@@ -49,7 +49,10 @@ class Wrapped:
     def of_index(cls, index: VectorStoreIndex, **settings: Any) -> "Wrapped":
         if not isinstance(index, VectorStoreIndex):
             raise TypeError(f"Expected a VectorStoreIndex, not {type(index).__name__}.")
-        inherited = {"callback_manager": index._callback_manager, "object_map": index._object_map}
+        inherited: dict[str, Any] = {
+            "callback_manager": index._callback_manager,
+            "object_map": index._object_map,
+        }
         return cls(VectorIndexRetriever(index, **inherited | settings))
 
     def thaw(self) -> "Wrapped":

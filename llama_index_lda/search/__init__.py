@@ -27,5 +27,5 @@ def link_for(index: VectorStoreIndex, topic_index: TopicIndex) -> Link | None:
             if isinstance(adapter, InProcessAdapter):
                 links[index] = InProcessLink(adapter, topics)
             else:
-                links[index] = adapter and DatabaseLink(adapter, topics)
+                links[index] = DatabaseLink(adapter, topics) if adapter else None
         return links[index]

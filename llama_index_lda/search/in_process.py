@@ -1,5 +1,6 @@
 """Searching the default store or FAISS, where topics can stand in for an exhaustive search."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -15,8 +16,9 @@ from llama_index_lda.topic_index.corpus import Corpus, fingerprint
 from llama_index_lda.topic_index.routing import Router
 
 _FEWEST_ROUTED, _MOST_ROUTED = 200, 2000
-# The nearest node should stand out from the routed ones by this many of their standard deviations.
-_LEAST_PROMINENCE = 3.0
+# By chance alone, the best of n scores lies about √(2 ln n) standard deviations above their mean.
+_LEAST_SHARE_OF_CHANCE = 0.8
+_BYSTANDERS = 64
 _REMEMBERED_FILTERS = 64
 
 
@@ -91,7 +93,7 @@ class InProcessLink(Link):
             rows = np.flatnonzero(corpus.alive & (~present | corpus.mask_of(written)))
             keys[rows], present[rows] = self.adapter.locate(corpus.node_ids[rows].tolist())
         present &= corpus.alive
-        router = old and old.router
+        router = old.router if old else None
         if old is None and self.adapter.scans_everything and corpus.fitted > _FEWEST_ROUTED:
             router = Router.fit(corpus, present, lambda rows: self.adapter.vectors(keys[rows]))
         unrouted = present.copy()
@@ -106,7 +108,7 @@ class InProcessScope(Scope):
     def __init__(self, adapter: InProcessAdapter, view: View, query: VectorStoreQuery) -> None:
         self._adapter, self._view, self._query = adapter, view, query
         self._embedding = adapter.checked(query.query_embedding)
-        self._routed = NOTHING
+        self._routed = False
         self._scored = np.zeros_like(view.present)
         self.corpus, self.allowed = view.corpus, self._passing()
         self.total = int(np.count_nonzero(view.present))
@@ -124,15 +126,14 @@ class InProcessScope(Scope):
         if router and by_topics and available > budget:
             rows = router.route(self.corpus, self._embedding, self.allowed, budget)
             if len(rows) >= min(budget // 2, 2 * count):
-                self._routed = self.score(np.concatenate((rows, unrouted[self.allowed[unrouted]])), count)
-                return self._routed.nearest(count)
+                self._routed = True
+                return self.score(np.concatenate((rows, unrouted[self.allowed[unrouted]])), count).nearest(
+                    count
+                )
         return self._search_everything(count)
 
     def second_look(self, pool: Pool, count: int, understood: bool) -> Pool:
-        routed = self._routed.similarities
-        if not len(routed):
-            return NOTHING
-        if understood and pool.similarities.max() - routed.mean() >= _LEAST_PROMINENCE * routed.std():
+        if not self._routed or (understood and self._stands_out(pool.similarities.max())):
             return NOTHING
         nearest = self._search_everything(count)
         self.note = "The candidates were doubtful, so the store's own search joined them."
@@ -146,6 +147,19 @@ class InProcessScope(Scope):
         row_of = dict(zip(self.corpus.node_ids[rows].tolist(), rows.tolist(), strict=True))
         nodes = self._adapter.fetch(replace(self._query, node_ids=list(row_of)))
         return {row_of[node.id_]: node for node in nodes}
+
+    def _stands_out(self, best: float) -> bool:
+        """Whether the nodes left out are unlikely to hold a nearer one, going by a sample of them."""
+        rows = _spread_over(len(self.allowed))
+        rows = rows[self.allowed[rows] & ~self._scored[rows]]
+        if len(rows) < _BYSTANDERS // 4:  # A narrow filter.
+            left_out = np.flatnonzero(self.allowed & ~self._scored)
+            rows = left_out[_spread_over(len(left_out))]
+        sample = self.score(rows, len(rows)).similarities
+        if not len(sample):
+            return True
+        by_chance = sample.std() * math.sqrt(2 * math.log(self.total))
+        return bool(best - sample.mean() >= _LEAST_SHARE_OF_CHANCE * by_chance)
 
     def _search_everything(self, count: int) -> Pool:
         self.note = "The store's own search joined the candidates."
@@ -175,3 +189,8 @@ class InProcessScope(Scope):
         if len(view.filtered) > _REMEMBERED_FILTERS:
             del view.filtered[next(iter(view.filtered))]
         return mask
+
+
+def _spread_over(size: int) -> Rows:
+    """Steps of the golden ratio, which fall in with no period of the corpus."""
+    return (np.arange(min(size, _BYSTANDERS)) * 0.6180339887 % 1 * size).astype(np.int64)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 import numpy as np
+from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import VectorStoreQuery
 
 from llama_index_lda.options import RankOptions
@@ -76,7 +77,9 @@ def _by_cosine(scope: Scope, query: VectorStoreQuery, options: RankOptions) -> t
 
 
 def _fetched(link: Link, scope: Scope, pool: Pool, order: Rows, topic_scores: Floats, count: int) -> Results:
-    places, nodes, suspects = [], [], pool.nearest(count).rows
+    places: list[int] = []
+    nodes: list[BaseNode] = []
+    suspects = pool.nearest(count).rows
     while len(order) and len(nodes) < count:  # More than once only if a node was deleted meanwhile.
         batch, order = order[: count - len(nodes)], order[count - len(nodes) :]
         found = scope.fetch(pool.rows[batch], suspects)

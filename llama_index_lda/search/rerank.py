@@ -14,7 +14,7 @@ from llama_index_lda.topic_index.thetas import Thetas
 from llama_index_lda.topic_index.vocabulary import Overlay, Vocabulary
 
 # A retriever's own top hits lie closer together than a pool that words have also chosen.
-_CLOSENESS_WEIGHT = 0.7
+_CLOSENESS_WEIGHT = 0.6
 _NOTE = "Not pruned: the store searched everything, and its best hits were reranked."
 
 

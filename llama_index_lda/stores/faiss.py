@@ -69,11 +69,12 @@ class FaissAdapter(InProcessAdapter):
             return np.empty(0)
         if type(self._faiss) in _INVERTED:
             # Probing fewer lists would starve a narrow selection.
-            within = faiss.SearchParametersIVF(sel=faiss.IDSelectorBatch(keys), nprobe=self._faiss.nlist)
+            settings = {"sel": faiss.IDSelectorBatch(keys), "nprobe": self._faiss.nlist}
+            within = faiss.SearchParametersIVF(**settings)
             scores, found = self._faiss.search(embedding[None], len(keys), params=within)
             raw[np.argsort(keys)] = scores[0, np.argsort(found[0])]
         else:
-            flat = self._faiss if self.scans_everything else faiss.downcast_index(self._faiss.storage)
+            flat: Any = self._faiss if self.scans_everything else faiss.downcast_index(self._faiss.storage)
             pointer = faiss.swig_ptr
             flat.compute_distance_subset(1, pointer(embedding), len(keys), pointer(raw), pointer(keys))
         return self._similarity(raw)

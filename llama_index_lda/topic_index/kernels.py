@@ -9,6 +9,9 @@ from llama_index_lda.jit import kernel
 
 Array = NDArray[Any]
 
+WINDOW, WINDOW_WEIGHT = 6, 0.75
+OPENING, OPENING_WEIGHT = 4, 0.2  # A title comes first.
+
 
 @kernel()
 def add_postings(starts: Array, rows: Array, levels: Array, keys: Array, gains: Array, scores: Array) -> None:
@@ -93,12 +96,10 @@ def weigh_evidence(
     topic_share: Array,
     prior_mass: float,
     smoothing: float,
-    window: int,
-    window_weight: float,
     scratch: Array,
     evidence: Array,
 ) -> None:
-    """Σ log p(w|d) / p(w|corpus) over the `asked` words, plus the best IDF that one window of d holds.
+    """Σ log p(w|d) / p(w|corpus) over the `asked` words, plus their IDF in d's best window and opening.
 
     `slots` is an empty hash table, -1 throughout, and `scratch` has a column for each asked word.
     """
@@ -112,26 +113,28 @@ def weigh_evidence(
     for i in range(len(rows)):
         row = rows[i]
         for slot in range(len(asked)):
-            found[slot], last_seen[slot], from_topics[slot] = 0, -window, topic_prior[slot]
+            found[slot], last_seen[slot], from_topics[slot] = 0, -WINDOW, topic_prior[slot]
         text = words[word_starts[row] : word_starts[row + 1]]
-        best_window = 0.0
+        best_window, opening = 0.0, 0.0
         for position in range(len(text)):
             place = text[position] & mask
             while slots[place] >= 0 and asked[slots[place]] != text[position]:
                 place = (place + 1) & mask
             if slots[place] >= 0:
+                if position < OPENING and not found[slots[place]]:
+                    opening += idf[slots[place]]
                 found[slots[place]] += 1
                 last_seen[slots[place]] = position
                 held = 0.0
                 for slot in range(len(asked)):
-                    held += idf[slot] * (position - last_seen[slot] < window)
+                    held += idf[slot] * (position - last_seen[slot] < WINDOW)
                 best_window = held if held > best_window else best_window
         mass = prior_mass
         for j in range(topic_starts[row], topic_starts[row + 1]):
             mass += topic_counts[j]
             for slot in range(len(asked)):
                 from_topics[slot] += topic_counts[j] * phi[topics[j], slot]
-        total = window_weight * best_window
+        total = WINDOW_WEIGHT * best_window + OPENING_WEIGHT * opening
         for slot in range(len(asked)):
             own = (found[slot] + smoothing * frequency[slot]) / (len(text) + smoothing)
             mixed = own + topic_share[slot] * (from_topics[slot] / mass - own)
@@ -140,19 +143,17 @@ def weigh_evidence(
 
 
 @kernel(fastmath=True)
-def topical_agreement(
-    rows: Array, weights: Array, starts: Array, topics: Array, counts: Array, centre: Array, agreement: Array
+def topical_cosines(
+    rows: Array, leader: int, starts: Array, topics: Array, counts: Array, spread_out: Array, cosines: Array
 ) -> None:
-    """Each row's mean cosine, by topic counts, with all the rows under `weights`."""
+    """The cosine of each row's topic counts with those of `rows[leader]`. `spread_out` starts as zeros."""
+    leader_square = 1e-12
+    for j in range(starts[rows[leader]], starts[rows[leader] + 1]):
+        spread_out[topics[j]] = counts[j]
+        leader_square += counts[j] * counts[j]
     for i in range(len(rows)):
-        square = 1e-12
+        product, square = 0.0, 1e-12
         for j in range(starts[rows[i]], starts[rows[i] + 1]):
+            product += spread_out[topics[j]] * counts[j]
             square += counts[j] * counts[j]
-        agreement[i] = 1 / math.sqrt(square)
-        for j in range(starts[rows[i]], starts[rows[i] + 1]):
-            centre[topics[j]] += weights[i] * agreement[i] * counts[j]
-    for i in range(len(rows)):
-        product = 0.0
-        for j in range(starts[rows[i]], starts[rows[i] + 1]):
-            product += centre[topics[j]] * counts[j]
-        agreement[i] *= product
+        cosines[i] = product / math.sqrt(square * leader_square)

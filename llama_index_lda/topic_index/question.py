@@ -11,7 +11,6 @@ from llama_index_lda.topic_index.postings import LEVELS, best_rows
 from llama_index_lda.topic_index.vocabulary import Vocabulary
 
 LONGEST_QUESTION = 200_000
-WINDOW, WINDOW_WEIGHT = 6, 0.75
 
 
 def check_length(text: str) -> None:
@@ -71,7 +70,7 @@ class Question:
         """The allowed rows with the most evidence, among those that the word postings propose."""
         scores = np.zeros(len(allowed), np.float32)
         gains = np.log1p(LEVELS / (self._smoothing * self.frequency[:, None]))
-        gains += WINDOW_WEIGHT / 2 * self.idf[:, None]
+        gains += kernels.WINDOW_WEIGHT / 2 * self.idf[:, None]
         for postings in self.corpus.postings:
             postings.add_gains(self.words, gains, scores)
         starts = self.corpus.passages.words.starts.values
@@ -80,14 +79,14 @@ class Question:
         return rows[np.argsort(-evidence, kind="stable")[:count]]
 
     def evidence(self, words: Ragged, topics: Ragged, rows: Rows) -> Floats:
-        """Wei and Croft's log-likelihood ratio, plus a bonus for question words that stand together."""
+        """Wei and Croft's log-likelihood ratio, plus a bonus for words that stand together or first."""
         model, asked, evidence = self.corpus.model, len(self.words), np.zeros(len(rows))
         if asked:
             kernels.weigh_evidence(
                 rows, *words.arrays, *topics.arrays,
                 self.words, np.full(16 << asked.bit_length(), -1, np.int32), self.frequency, self.idf,
                 self._phi, model.options.alpha * self._phi.sum(axis=0), self._topic_share,
-                model.options.alpha * model.all_topics, self._smoothing, WINDOW, WINDOW_WEIGHT,
+                model.options.alpha * model.all_topics, self._smoothing,
                 np.empty((3, asked)), evidence,
             )  # fmt: skip
         return evidence
