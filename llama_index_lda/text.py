@@ -1,5 +1,6 @@
 """The one path from text to words, for fitting, adding and asking."""
 
+import threading
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -18,7 +19,9 @@ _CONTRACTION = regex.compile(r"\b[a-z]{2,6}n['’]t\b|(?<=\w)['’](?:s|d|m|ll|r
 _INVISIBLE = regex.compile(r"[\p{Cf}--\u200b]", regex.V1)
 _HAN = regex.compile(r"\p{Han}")
 _ACCENT = regex.compile(r"[\u0300-\u036f]")
+_PUNCTUATION = '.,;:!?()"'
 _LONGEST_WORD = 64
+_stemmers = threading.local()  # A stemmer must not be shared between threads.
 
 
 class Word(NamedTuple):
@@ -55,8 +58,9 @@ class Analyzer:
     def words_of(self, piece: str) -> list[Word]:
         if not piece.isascii():
             piece = unicodedata.normalize("NFKC", _INVISIBLE.sub("", piece))
-        plain = piece.isascii() and piece.isalpha() and (piece.islower() or piece.istitle())
-        spellings = map(self._lower, [piece] if plain or self.tokenizer else _split(piece))
+        bare = piece if self.tokenizer else piece.strip(_PUNCTUATION)
+        plain = bare.isascii() and bare.isalpha() and (bare.islower() or bare.istitle())
+        spellings = map(self._lower, [bare] if plain or self.tokenizer else _split(piece))
         return [Word(self._stem(word), word) for word in spellings if word and word not in self.stop_words]
 
     def _lower(self, token: str) -> str:
@@ -67,9 +71,14 @@ class Analyzer:
     def _stem(self, word: str) -> str:
         if self.language is None:
             return _fold(word)
-        stem = Stemmer.Stemmer(self.language, 0).stemWord  # A stemmer must not be shared between threads.
+        stem = getattr(_stemmers, self.language, None) or _new_stemmer(self.language)
         # Other languages' endings carry accents, which their stemmers need to see.
         return str(stem(_fold(word))) if self.language == "english" else _fold(stem(word))
+
+
+def _new_stemmer(language: str) -> Callable[[str], str]:
+    setattr(_stemmers, language, Stemmer.Stemmer(language, 0).stemWord)
+    return getattr(_stemmers, language)
 
 
 def _split(piece: str) -> Iterator[str]:

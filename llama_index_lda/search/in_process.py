@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from itertools import repeat
 
 import numpy as np
 from llama_index.core.schema import BaseNode
@@ -76,8 +77,9 @@ class InProcessLink(Link):
         return self.watch.deletes, self.watch.writes, len(self.adapter.index.index_struct.nodes_dict)
 
     def _doubtful_nodes(self, corpus: Corpus, unchanged: Mask) -> Iterator[BaseNode]:
-        node_ids, hash_of = self.adapter.node_ids(), self.adapter.index.docstore.get_document_hash
-        rows = corpus.current_rows(node_ids, [fingerprint(hash_of(node_id) or "0") for node_id in node_ids])
+        node_ids, by_hash = self.adapter.node_ids(), self.adapter.index.docstore.get_all_document_hashes()
+        hashes = map(dict(zip(by_hash.values(), by_hash, strict=True)).get, node_ids, repeat("0"))
+        rows = corpus.current_rows(node_ids, np.fromiter(map(fingerprint, hashes), np.int64, len(node_ids)))
         unchanged[rows[rows >= 0]] = True
         return read_docstore(self.adapter.index, [node_ids[place] for place in np.flatnonzero(rows < 0)])
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import faiss
@@ -10,6 +11,8 @@ from llama_index.core import VectorStoreIndex
 from llama_index.core.vector_stores import VectorStoreQuery
 from numpy.typing import NDArray
 
+from llama_index_lda.jit import kernel
+from llama_index_lda.lda.simd import prefetch
 from llama_index_lda.stores.base import Matches
 from llama_index_lda.stores.in_process import InProcessAdapter, Keys, Vectors
 from llama_index_lda.stores.native import from_squared_l2
@@ -49,7 +52,7 @@ class FaissAdapter(InProcessAdapter):
 
     def locate(self, node_ids: Sequence[str]) -> tuple[Keys, NDArray[np.bool_]]:
         positions = self._map()
-        keys = np.array([positions.get(node_id, -1) for node_id in node_ids], np.int64)
+        keys = np.fromiter(map(positions.get, node_ids, repeat(-1)), np.int64, len(node_ids))
         return keys, keys >= 0
 
     def search(self, query: VectorStoreQuery) -> Matches:
@@ -75,8 +78,12 @@ class FaissAdapter(InProcessAdapter):
             raw[np.argsort(keys)] = scores[0, np.argsort(found[0])]
         else:
             flat: Any = self._faiss if self.scans_everything else faiss.downcast_index(self._faiss.storage)
-            pointer = faiss.swig_ptr
-            flat.compute_distance_subset(1, pointer(embedding), len(keys), pointer(raw), pointer(keys))
+            stored = faiss.rev_swig_ptr(flat.get_xb(), flat.ntotal * flat.d)
+            if keys.max() >= flat.ntotal:
+                raise RuntimeError(
+                    "The FAISS index has lost vectors behind LlamaIndex's back. Load it again."
+                )
+            _compare(stored, keys, embedding, flat.metric_type == faiss.METRIC_L2, raw)
         return self._similarity(raw)
 
     def vectors(self, keys: Keys) -> Vectors:
@@ -141,3 +148,21 @@ class FaissMapAdapter(FaissAdapter):
                 self._positions = {node_id: position for position, node_id in reversed(self._names.items())}
                 self._mapped = state
         return self._positions
+
+
+@kernel(fastmath=True)
+def _compare(stored: Vectors, keys: Keys, target: Vectors, by_distance: bool, raw: Vectors) -> None:
+    """FAISS's own `compute_distance_subset` wakes its thread pool, which costs more than the work."""
+    width = len(target)
+    for i in range(len(keys)):
+        soon = keys[min(i + 2, len(keys) - 1)] * width
+        for ahead in range(0, width, 16):
+            prefetch(stored, soon + ahead)
+        vector, total = stored[keys[i] * width : (keys[i] + 1) * width], np.float32(0)
+        if by_distance:
+            for j in range(width):
+                total += (vector[j] - target[j]) * (vector[j] - target[j])
+        else:
+            for j in range(width):
+                total += vector[j] * target[j]
+        raw[i] = total

@@ -67,6 +67,13 @@ class Ragged:
         positions += np.arange(len(positions))
         return self.of(lengths, *(field.values[positions] for field in self.fields))
 
+    def check(self, width: int) -> None:
+        """Raise unless the rows tile the fields, and the first field holds only columns below `width`."""
+        columns = self.fields[0].values
+        tiled = self.lengths.min(initial=0) >= 0 and all(len(f.values) == self.size for f in self.fields)
+        if not tiled or (len(columns) and not 0 <= columns.min() <= columns.max() < width):
+            raise ValueError("an array points outside another")
+
     def matrix(self, width: int) -> sparse.csr_matrix:
         """A view with the first field as columns and the second, or else 1, as values; columns may repeat."""
         starts, columns, *values = self.arrays

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
+from itertools import islice, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -120,10 +120,10 @@ class Corpus:
 
     def rows_of(self, node_ids: Iterable[str]) -> Rows:
         """The live row of each id, or -1."""
-        rows = np.array([self._rows.get(node_id, -1) for node_id in node_ids], np.int64)
+        rows = np.fromiter(map(self._rows.get, node_ids, repeat(-1)), np.int64)
         rows[rows >= len(self.alive)] = -1
-        known = rows >= 0
-        rows[known] = np.where(self.alive[rows[known]], rows[known], -1)
+        if self.size < len(self.alive):
+            rows[~self.alive[rows]] = -1
         return rows
 
     def mask_of(self, node_ids: Iterable[str]) -> Mask:
@@ -197,5 +197,7 @@ class Corpus:
 
 
 def _totals(counts: sparse.csc_matrix) -> tuple[Rows, Rows]:
-    running = np.concatenate(([0], np.cumsum(counts.data, dtype=np.int64)))
-    return np.diff(running[counts.indptr]), np.diff(counts.indptr).astype(np.int64)
+    spread = np.diff(counts.indptr).astype(np.int64)
+    occurrences = np.zeros_like(spread)
+    occurrences[spread > 0] = np.add.reduceat(counts.data, counts.indptr[:-1][spread > 0], dtype=np.int32)
+    return occurrences, spread

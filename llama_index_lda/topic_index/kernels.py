@@ -6,6 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from llama_index_lda.jit import kernel
+from llama_index_lda.lda.simd import prefetch
 
 Array = NDArray[Any]
 
@@ -111,6 +112,14 @@ def weigh_evidence(
         slots[place] = slot
     found, last_seen, from_topics = scratch[0], scratch[1], scratch[2]
     for i in range(len(rows)):
+        # Rows lie far apart, so most of the time would go in waiting for memory.
+        far, near = rows[min(i + 8, len(rows) - 1)], rows[min(i + 4, len(rows) - 1)]
+        prefetch(word_starts, far)
+        prefetch(topic_starts, far)
+        for ahead in range(0, 64, 16):
+            prefetch(words, word_starts[near] + ahead)
+            prefetch(topics, topic_starts[near] + ahead)
+            prefetch(topic_counts, topic_starts[near] + ahead)
         row = rows[i]
         for slot in range(len(asked)):
             found[slot], last_seen[slot], from_topics[slot] = 0, -WINDOW, topic_prior[slot]

@@ -185,8 +185,9 @@ def _from_arrays(arrays: dict[str, Any], analyzer: Analyzer, options: FitOptions
         shape=(len(arrays["model_starts"]) - 1, all_topics),
     )
     # The kernels do not check bounds.
-    for matrix in words.matrix(len(vocabulary)), topics.matrix(all_topics), word_topics:
-        matrix.check_format()
+    word_topics.check_format()
+    words.check(len(vocabulary))
+    topics.check(all_topics)
     if not fitted <= len(words) == len(topics) == len(strings["node_ids"]) == len(arrays["fingerprints"]):
         raise ValueError("its arrays differ in length")
     model = TopicModel(options, num_topics, word_topics, arrays["log_likelihood"], fitted_words)

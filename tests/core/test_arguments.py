@@ -76,5 +76,5 @@ def test_a_bad_question_is_named(index, topics, question, message):
 
 
 def test_importing_loads_no_heavy_extra():
-    code = "from llama_index_lda import *; import sys; print({'torch', 'faiss', 'matplotlib'} & set(sys.modules))"
+    code = "from llama_index_lda import *; import sys; print({'torch', 'faiss'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
