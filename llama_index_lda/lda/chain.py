@@ -26,6 +26,13 @@ class Stripe(NamedTuple):
     topics: np.ndarray
 
 
+def count_types(longest_document: int, most_frequent_word: int) -> tuple[type, type]:
+    """The fastest types that hold C(d,k) and C(k,v) exactly. Each pair compiles its own kernel."""
+    if longest_document >= 2**16 or most_frequent_word > 2**24:
+        return np.uint32, np.int32
+    return np.uint8 if longest_document < 2**8 else np.uint16, np.float32
+
+
 class Chain:
     """A topic for every token. Only the documents' counts are kept; a word's are recounted at its turn."""
 
@@ -40,16 +47,19 @@ class Chain:
         used = lengths[lengths > 0]
         self.log_theta_totals = float(np.sum(used * np.log(used - 1 + num_topics * alpha)))
 
-        width = padded(num_topics)
-        self.is_topic = (np.arange(width) < num_topics).astype(np.float32)
-        count_type = np.min_scalar_type(lengths.max())
-        self.doc_topic = aligned_zeros(len(lengths) * width, count_type).reshape(-1, width)
-        self.totals = np.zeros(width, np.int32)
-
         by_word = counts.T.tocsr()
         frequencies = by_word @ np.ones(len(lengths), np.int32)
-        # Floats are faster to weigh, but count exactly only so far.
-        self.word_count_type = np.float32 if frequencies.max() <= 2**24 else np.int32
+
+        width = padded(num_topics)
+        doc_type, word_type = count_types(lengths.max(), frequencies.max())
+        self.is_topic = (np.arange(width) < num_topics).astype(np.float32)
+        self.doc_topic = aligned_zeros(len(lengths) * width, doc_type).reshape(-1, width)
+        self.totals = np.zeros(width, np.int32)
+        self.workspaces = [
+            (aligned_zeros(GROUP * width, word_type), aligned_zeros(6 * width, np.float32), *blank_draws())
+            for _ in range(blocks)
+        ]
+
         # Words of like frequency run out together, which keeps batches full.
         self.words = np.argsort(-frequencies, kind="stable")
         group_sizes = np.add.reduceat(frequencies[self.words], np.arange(0, len(self.words), GROUP))
@@ -84,7 +94,7 @@ class Chain:
         log_sum = 0.0
         for stripe in self.stripes:
             for shift in range(self.blocks):
-                seed = self.rng.integers(2**64, dtype=np.uint64)
+                seed = np.uint64(self.rng.bit_generator.random_raw())
                 work = partial(self._resample, stripe, shift, seed)
                 for part, change in list(map_workers(work, range(self.blocks))):
                     log_sum += part
@@ -93,12 +103,11 @@ class Chain:
 
     def _resample(self, stripe: Stripe, shift: int, seed: np.uint64, worker: int) -> tuple[float, np.ndarray]:
         """Workers share no word and no document, and each has its own C(k), so timing cannot matter."""
-        totals, width = self.totals.copy(), len(self.totals)
+        totals = self.totals.copy()
         log_sum = kernels.resample(
             *stripe, worker, (worker + shift) % self.blocks, self.blocks,
             self.doc_topic.ravel(), totals, self.num_topics, *self.priors, seed, self.is_topic,
-            aligned_zeros(GROUP * width, self.word_count_type), aligned_zeros(6 * width, np.float32),
-            *blank_draws(),
+            *self.workspaces[worker],
         )  # fmt: skip
         return log_sum, totals - self.totals
 

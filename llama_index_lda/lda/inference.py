@@ -1,6 +1,7 @@
 """Topics of unseen documents, under a fitted model that they do not change."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -21,7 +22,7 @@ class Inference:
         totals = word_topic.T @ np.ones(self.num_words, np.int32)
         self.inverse = np.zeros(padded(self.num_topics), np.float32)
         self.inverse[: self.num_topics] = 1 / (totals + beta * max(self.num_words, 1))
-        self.word_topic = _kernel_arrays(word_topic.indptr, word_topic.indices, word_topic.data)
+        self.word_topic = _kernel_arrays(word_topic)
         self.settings = np.float32(alpha), np.float32(beta), np.uint64(seed), BURN_IN, SAMPLES
 
     def expected_counts(self, counts: sparse.csr_matrix) -> Iterator[np.ndarray]:
@@ -31,7 +32,7 @@ class Inference:
                 f"The model knows {self.num_words} words, but these counts have {counts.shape[1]} columns. "
                 "Count them with the vocabulary that the model was fitted on."
             )
-        starts, words, repeats = _kernel_arrays(counts.indptr, counts.indices, counts.data)
+        starts, words, repeats = _kernel_arrays(counts)
         lengths, width = np.diff(row_starts(counts)), len(self.inverse)
         # Beyond this many, a document's words take turns in one row of the table.
         table_rows = min(int((starts[1:] - starts[:-1]).max(initial=0)), STEP // width) + 1
@@ -42,13 +43,15 @@ class Inference:
             tokens = min(len(order), 4), lengths[first:end].max(initial=0)
             means = np.zeros((end - first, self.num_topics))
             fold_in(
-                order, starts[first : end + 1], words, repeats, *self.word_topic, self.inverse,
-                *self.settings, np.empty(tokens, np.int32), np.empty(tokens, np.uint16),
-                np.empty(4, np.int64), np.empty(4, np.uint64), table, doc_topic, scratch, *blank_draws(), means,
+                order, starts[first : end + 1], words, repeats,
+                *self.word_topic, self.inverse, *self.settings,
+                np.empty(tokens, np.int32), np.empty(tokens, np.uint16), np.empty(4, np.int64),
+                np.empty(4, np.uint64), table, doc_topic, scratch, *blank_draws(), means,
             )  # fmt: skip
             yield means
 
 
-def _kernel_arrays(*arrays: np.ndarray) -> list[np.ndarray]:
+def _kernel_arrays(matrix: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Numba would compile the kernel again for another integer type, or for a read-only array."""
-    return [np.require(array, np.int32, "CW") for array in arrays]
+    convert = partial(np.require, dtype=np.int32, requirements=("C", "W"))
+    return convert(matrix.indptr), convert(matrix.indices), convert(matrix.data)

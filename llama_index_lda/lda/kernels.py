@@ -76,8 +76,8 @@ def resample(
     log_sum, product = 0.0, 1.0
     for cell in range(first_group * blocks, len(cell_starts) - 1, blocks * blocks):
         group = range(uint64(cell_starts[cell]), uint64(cell_starts[cell + blocks]))
-        for token in group:
-            word_topic[uint64(slots[token] * width + topics[token])] += one
+        for member in group:
+            word_topic[uint64(slots[member] * width + topics[member])] += one
         end = cell_starts[cell + block]
         while end < cell_starts[cell + block + 1]:
             start, size = end, np.int64(batch_sizes[end])
@@ -119,6 +119,6 @@ def resample(
                 product *= total
                 if not 1e-200 < product < 1e200:
                     log_sum, product = log_sum + np.log(product), 1.0
-        for token in group:
-            word_topic[uint64(slots[token] * width + topics[token])] = 0
+        for member in group:
+            word_topic[uint64(slots[member] * width + topics[member])] = 0
     return log_sum + np.log(product)

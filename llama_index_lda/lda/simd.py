@@ -5,13 +5,17 @@ Nothing here checks bounds.
 """
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
+
+# Callers leave out the first parameter, which numba's own annotations do not know.
+intrinsic: Callable[..., Callable[..., Any]] = extending.intrinsic
 
 LANES = 16
 _INT = ir.IntType(32)
