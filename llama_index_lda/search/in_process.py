@@ -124,9 +124,9 @@ class InProcessScope(Scope):
     def nearest(self, count: int, by_topics: bool) -> Pool:
         router, unrouted = self._view.router, self._view.unrouted
         available = int(np.count_nonzero(self.allowed))
-        budget = max(min(available // 8, _MOST_ROUTED), _FEWEST_ROUTED, 4 * count)
+        budget = max(min(6 * math.isqrt(available), _MOST_ROUTED), _FEWEST_ROUTED, 4 * count)
         if router and by_topics and available > budget:
-            rows = router.route(self.corpus, self._embedding, self.allowed, budget)
+            rows = router.route(self._embedding, self.allowed, budget)
             if len(rows) >= min(budget // 2, 2 * count):
                 self._routed = True
                 return self.score(np.concatenate((rows, unrouted[self.allowed[unrouted]])), count).nearest(

@@ -118,6 +118,12 @@ class Corpus:
     def length(self) -> int:
         return int(self.occurrences.sum())
 
+    @cached_property
+    def shortness(self) -> NDArray[np.float32]:
+        """Near 0 for a very long row, and near 1 for a very short one."""
+        typical = np.float32(2 * max(self.length, 1) / max(self.size, 1))
+        return typical / (self.passages.words.lengths.astype(np.float32) + typical)
+
     def rows_of(self, node_ids: Iterable[str]) -> Rows:
         """The live row of each id, or -1."""
         rows = np.fromiter(map(self._rows.get, node_ids, repeat(-1)), np.int64)

@@ -26,52 +26,6 @@ def add_postings(starts: Array, rows: Array, levels: Array, keys: Array, gains: 
 
 
 @kernel()
-def select_best(
-    scores: Array,
-    allowed: Array,
-    word_starts: Array,
-    brevity: float,
-    smoothing: float,
-    count: int,
-    histogram: Array,
-    chosen: Array,
-) -> int:
-    """Put about the `count` best allowed rows with a score in `chosen`, in row order, and say how many.
-
-    Short rows gain up to `brevity`. Scores that fall in one bin of the histogram count as tied.
-    """
-    found = 0
-    for row in range(len(scores)):
-        chosen[found] = row
-        found += (scores[row] > 0) & allowed[row]
-    if found <= count:
-        return found
-    best = 0.0
-    for i in range(found):
-        row = chosen[i]
-        score = scores[row]
-        if brevity:
-            score += brevity * smoothing / (word_starts[row + 1] - word_starts[row] + smoothing)
-        scores[i] = score
-        best = score if score > best else best
-    scale = (len(histogram) - 1) / best
-    for i in range(found):
-        histogram[int(scores[i] * scale)] += 1
-    last_bin, room = len(histogram) - 1, count
-    while histogram[last_bin] < room:
-        room -= histogram[last_bin]
-        last_bin -= 1
-    kept = 0
-    for i in range(found):
-        place = int(scores[i] * scale)
-        if place > last_bin or (place == last_bin and room > 0):
-            room -= place == last_bin
-            chosen[kept] = chosen[i]
-            kept += 1
-    return kept
-
-
-@kernel()
 def spread_words(starts: Array, topics: Array, counts: Array, words: Array, table: Array) -> None:
     """Add the topic counts of `words[i]` to column i of `table`."""
     for i in range(len(words)):

@@ -35,15 +35,20 @@ class Postings:
         kernels.add_postings(self.starts, self.rows, self.levels, keys, table, scores)
 
 
-def best_rows(
-    scores: NDArray[np.float32],
-    allowed: Mask,
-    count: int,
-    word_starts: Rows,
-    brevity: float = 0.0,
-    smoothing: float = 1.0,
-) -> Rows:
-    """About the `count` best allowed rows that scored above zero. It overwrites `scores`."""
-    chosen, histogram = np.empty(len(scores) + 1, np.int64), np.zeros(2048, np.int32)
-    found = kernels.select_best(scores, allowed, word_starts, brevity, smoothing, count, histogram, chosen)
-    return chosen[:found].copy()
+def best_rows(scores: NDArray[np.float32], allowed: Mask, count: int) -> Rows:
+    """The `count` best allowed rows that scored above zero, in row order. It overwrites `scores`."""
+    if not allowed.all():
+        scores *= allowed[: len(scores)]
+    # The best of each group are distinct rows, so the count-th of them bounds the count-th overall.
+    groups, bound = 4 * count, np.float32(0)
+    if len(scores) > groups:
+        leaders = scores[: len(scores) // groups * groups].reshape(-1, groups).max(axis=0)
+        bound = np.partition(leaders, -count)[-count]
+    rows = np.flatnonzero(scores >= bound if bound > 0 else scores > 0)
+    if len(rows) <= count:
+        return rows
+    kept = scores[rows]
+    last = np.partition(kept, -count)[-count]
+    chosen = kept > last
+    chosen[np.flatnonzero(kept == last)[: count - np.count_nonzero(chosen)]] = True
+    return rows[chosen]

@@ -11,6 +11,7 @@ from llama_index_lda.topic_index.postings import LEVELS, best_rows
 from llama_index_lda.topic_index.vocabulary import Vocabulary
 
 LONGEST_QUESTION = 200_000
+_SHORTLISTED = 200
 
 
 def check_length(text: str) -> None:
@@ -68,13 +69,15 @@ class Question:
 
     def likeliest(self, allowed: Mask, count: int) -> Rows:
         """The allowed rows with the most evidence, among those that the word postings propose."""
-        scores = np.zeros(len(allowed), np.float32)
+        # A short passage loses less for each word that it lacks.
+        shortness, asked = self.corpus.shortness, np.float32(len(self.words))
+        scores = asked * shortness
         gains = np.log1p(LEVELS / (self._smoothing * self.frequency[:, None]))
         gains += kernels.WINDOW_WEIGHT / 2 * self.idf[:, None]
         for postings in self.corpus.postings:
             postings.add_gains(self.words, gains, scores)
-        starts = self.corpus.passages.words.starts.values
-        rows = best_rows(scores, allowed, 250 + count, starts, float(len(self.words)), self._smoothing)
+        rows = best_rows(scores, allowed, _SHORTLISTED + count)
+        rows = rows[scores[rows] > asked * shortness[rows]]
         evidence = self.evidence(self.corpus.passages.words, self.corpus.topics, rows)
         return rows[np.argsort(-evidence, kind="stable")[:count]]
 

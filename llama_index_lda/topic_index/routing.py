@@ -51,16 +51,14 @@ class Router:
         shares.data = np.rint(shares.data * LEVELS[-1])
         return cls(topic_vectors, Postings.of(shares.tocsc()), listed)
 
-    def route(self, corpus: Corpus, vector: Vectors, allowed: Mask, count: int) -> Rows:
+    def route(self, vector: Vectors, allowed: Mask, count: int) -> Rows:
         """The allowed rows whose topics predict the largest product with `vector`."""
         products = self.topic_vectors @ vector
-        *topics, first_left_out = np.argsort(-products)[: _TOPICS_FOLLOWED + 1]
-        followed = np.array(topics, np.int64)
+        order = np.argsort(-products)[: _TOPICS_FOLLOWED + 1]
+        lead = products[order[:-1]] - products[order[-1]]
         scores = np.zeros(len(self.listed), np.float32)
-        self.postings.add_gains(
-            followed, np.outer(products[followed] - products[first_left_out], LEVELS), scores
-        )
-        return best_rows(scores, allowed, count, corpus.passages.words.starts.values)
+        self.postings.add_gains(order[:-1], lead[:, None] * LEVELS, scores)
+        return best_rows(scores, allowed, count)
 
 
 def _main_topics(corpus: Corpus) -> sparse.csr_matrix:
