@@ -1,6 +1,7 @@
 """Chroma, in process or as a server."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,13 @@ class ChromaAdapter(NativeAdapter):
         distances = np.array(result["distances"][0])
         similarities = from_squared_l2(distances) if self._metric == "l2" else 1 - distances
         return list(zip(result["ids"][0], similarities.tolist(), strict=True))
+
+    def _within(self, query: VectorStoreQuery, node_ids: list[str]) -> Scored:
+        if where := _where(query):
+            # Given ids and a filter at once, Chroma takes time in the product of the ids and the matches.
+            allowed = set(self.store.client.get(where=where, include=[])["ids"])
+            node_ids = [node_id for node_id in node_ids if node_id in allowed]
+        return super()._within(replace(query, filters=None, doc_ids=None), node_ids)
 
     def _score(self, query: VectorStoreQuery, node_ids: list[str]) -> Scored:
         # `query(ids=...)` walks the whole graph to find a few nodes, and raises if one is gone.
