@@ -99,6 +99,16 @@ def other_corpora() -> Iterator[str]:
     yield table(rows)
 
 
+def fit_sizes() -> Iterator[str]:
+    """On the two sets where topics move the ranking."""
+    options = {f"{count} sweeps": {"sweeps": count} for count in (15, 240)} | {"1 chain": {"chains": 1}}
+    runs = [
+        evaluate_retrieval(testbed(load(name)), ["default"], SEEDS, options).records.assign(set=name)
+        for name in SMALL_SETS[:2]
+    ]
+    yield by_set(pd.concat(runs), "ndcg", "nDCG@10")
+
+
 def live_index() -> Iterator[str]:
     bed = testbed(load("squad-dolly"))
     order = np.random.default_rng(0).permutation(len(bed.nodes))
@@ -153,7 +163,9 @@ def score(retriever: BaseRetriever, bed: Testbed) -> float:
     )
 
 
-PARTS = {part.__name__: part for part in (six_sets, other_embedders, other_corpora, live_index, cut_off)}
+PARTS = {
+    part.__name__: part for part in (six_sets, other_embedders, other_corpora, fit_sizes, live_index, cut_off)
+}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("data", type=Path, help=f"holds {', '.join(SMALL_SETS)} and wiki-100k in the BEIR layout")
 parser.add_argument("parts", nargs="*", default=list(PARTS), help=f"any of {', '.join(PARTS)}")

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from llama_index.core.postprocessor.types import BaseNodePostprocessor
 from llama_index.core.schema import NodeWithScore, QueryBundle
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from llama_index_lda.options import Method, RankOptions
 from llama_index_lda.search.rerank import rerank
@@ -30,6 +30,13 @@ class LDAPostprocessor(BaseNodePostprocessor):
     @classmethod
     def class_name(cls) -> str:
         return "LDAPostprocessor"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # LlamaIndex's own would strip from this object a topic index whose tokenizer is a lambda.
+        return BaseModel.__getstate__(self)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        BaseModel.__setstate__(self, state)
 
     @model_validator(mode="after")
     def _check_options(self) -> Self:

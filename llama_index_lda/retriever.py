@@ -1,6 +1,7 @@
 """`LDARetriever`, which takes the place of `index.as_retriever()`."""
 
 import asyncio
+import copy
 from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Self
@@ -65,9 +66,14 @@ class LDARetriever(BaseRetriever):
         **arguments: Any,
     ) -> Self:
         """Takes the arguments of `index.as_retriever`, such as `similarity_top_k`, and this class's."""
-        settings, options = split_arguments(
-            arguments, RETRIEVER_ARGUMENTS, [*RankOptions.model_fields, *FIT_ARGUMENTS]
-        )
+        own = [*RankOptions.model_fields, *FIT_ARGUMENTS]
+        options, settings = split_arguments(arguments, own, RETRIEVER_ARGUMENTS)
+        if "alpha" in options and "vector_store_query_mode" in settings:
+            raise ValueError(
+                "alpha could be the hybrid search's weight or LDA's prior. For the first, call "
+                "LDARetriever(index.as_retriever(alpha=...)). For the second, pass it to TopicIndex."
+            )
+        settings.pop("alpha", None)
         return cls(Wrapped.of_index(index, **settings), topic_index, nodes, **options)
 
     @classmethod
@@ -115,6 +121,8 @@ class LDARetriever(BaseRetriever):
             self._topic_index.add(iter_nodes(self._wrapped.index))
         if self._topic_index.drift > _REFIT_AT_DRIFT:
             self._topic_index.refit(show_progress)
+            if self._link:
+                self._link.catch_up()
 
     @property
     def topic_index(self) -> TopicIndex:
@@ -154,6 +162,7 @@ class LDARetriever(BaseRetriever):
         return self._reranked(bundle, self._wrapped.over_fetch(bundle, self._over_fetch_depth))
 
     async def _asearch(self, bundle: QueryBundle) -> Results:
+        bundle = copy.copy(bundle)  # Retrievers that run side by side may share it, and embed it otherwise.
         await self._wrapped.aembed(bundle)
         if self._wrapped.allows_nothing or (self._link and self._wrapped.is_plain):
             return await asyncio.to_thread(self._search, bundle)

@@ -63,12 +63,12 @@ class DatabaseScope(Scope):
 
     def __init__(self, link: DatabaseLink, query: VectorStoreQuery) -> None:
         self._link, self._query = link, query
-        self._filtered = query.filters is not None or query.doc_ids is not None
+        self.drops_candidates = query.filters is not None or query.doc_ids is not None
         self.searched = 0
         self._look()
 
     def nearest(self, count: int, by_topics: bool) -> Pool:
-        depth = max(count, _FILTERED_DEPTH) if self._filtered else count
+        depth = max(count, _FILTERED_DEPTH) if self.drops_candidates else count
         matches = self._link.adapter.search(replace(self._query, similarity_top_k=depth))
         unknown = np.flatnonzero(self.corpus.rows_of(matches.ids) < 0)
         if len(unknown):
@@ -94,7 +94,7 @@ class DatabaseScope(Scope):
             )
             scored = self._pool(self._link.adapter.search(query))
             self.searched += len(asked)
-            if count >= len(asked) > len(scored.rows) and not self._filtered:
+            if count >= len(asked) > len(scored.rows) and not self.drops_candidates:
                 self._present[np.setdiff1d(asked, scored.rows)] = False
             pool = pool.joined(scored)
         return pool

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import repeat
 
 import numpy as np
@@ -11,6 +11,7 @@ from llama_index.core.vector_stores import VectorStoreQuery
 
 from llama_index_lda.search.link import Link
 from llama_index_lda.search.scope import NOTHING, Pool, Scope
+from llama_index_lda.stores.filters import FilterMasks
 from llama_index_lda.stores.in_process import InProcessAdapter, Keys, read_docstore
 from llama_index_lda.topic_index.arrays import Mask, Rows
 from llama_index_lda.topic_index.corpus import Corpus, fingerprint
@@ -20,7 +21,6 @@ _FEWEST_ROUTED, _MOST_ROUTED = 200, 2000
 # By chance alone, the best of n scores lies about √(2 ln n) standard deviations above their mean.
 _LEAST_SHARE_OF_CHANCE = 0.8
 _BYSTANDERS = 64
-_REMEMBERED_FILTERS = 64
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class View:
     present: Mask
     router: Router | None
     unrouted: Rows  # Rows that are newer than the fit, or have no words.
-    filtered: dict[str, Mask] = field(default_factory=dict)
+    masks: FilterMasks
 
 
 class InProcessLink(Link):
@@ -101,7 +101,8 @@ class InProcessLink(Link):
         unrouted = present.copy()
         if router:
             unrouted[: len(router.listed)] &= ~router.listed
-        return View(state, corpus, keys, present, router, np.flatnonzero(unrouted))
+        masks = FilterMasks(corpus.node_ids, present, self.adapter.metadata)
+        return View(state, corpus, keys, present, router, np.flatnonzero(unrouted), masks)
 
 
 class InProcessScope(Scope):
@@ -179,18 +180,7 @@ class InProcessScope(Scope):
         query, view = self._query, self._view
         if query.filters is None and query.doc_ids is None:
             return view.present
-        name = repr((query.filters, query.doc_ids))
-        mask = view.filtered.pop(name, None)
-        if mask is None:
-            verdicts = self._adapter.passing(view.corpus.node_ids[view.present], query)
-            mask = view.present.copy()
-            mask[view.present] = np.array(verdicts, np.bool_)
-            if None in verdicts:
-                return mask
-        view.filtered[name] = mask
-        if len(view.filtered) > _REMEMBERED_FILTERS:
-            del view.filtered[next(iter(view.filtered))]
-        return mask
+        return view.masks.passing(query)
 
 
 def _spread_over(size: int) -> Rows:

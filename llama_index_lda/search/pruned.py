@@ -15,7 +15,7 @@ from llama_index_lda.topic_index.arrays import Floats, Rows
 from llama_index_lda.topic_index.question import Question, numbered
 
 _NEIGHBOURS = 30
-_WIDENINGS = 1, 4
+_WIDENING = 4
 _ATTEMPTS = 20
 
 
@@ -50,7 +50,7 @@ def _by_likelihood(scope: Scope, query: VectorStoreQuery, options: RankOptions) 
 def _likeliest(scope: Scope, question: Question, count: int) -> Pool:
     """Reaches further if a database drops most of the candidates, as deleted or filtered out."""
     pool, asked = NOTHING, NOTHING.rows
-    for widening in _WIDENINGS:
+    for widening in [_WIDENING] if scope.drops_candidates else [1, _WIDENING]:
         rows = question.likeliest(scope.allowed, count * widening)
         fresh = rows[~np.isin(rows, asked)] if len(asked) else rows
         scored = scope.score(fresh, len(fresh))

@@ -44,6 +44,7 @@ class Scope(ABC):
     total: int
     searched: int
     note: str
+    drops_candidates = False  # True if the store applies a filter that `allowed` knows nothing of.
 
     @abstractmethod
     def nearest(self, count: int, by_topics: bool) -> Pool:

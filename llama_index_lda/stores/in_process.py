@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from llama_index.core import VectorStoreIndex
 from llama_index.core.schema import BaseNode
-from llama_index.core.vector_stores import FilterCondition, MetadataFilters, VectorStoreQuery
-from llama_index.core.vector_stores.utils import build_metadata_filter_fn
+from llama_index.core.vector_stores import VectorStoreQuery
 from numpy.typing import NDArray
 
 from llama_index_lda.stores.base import Matches, StoreAdapter
+from llama_index_lda.stores.filters import compile_filters
 
 Keys = NDArray[Any]
 Vectors = NDArray[np.float32]
@@ -66,45 +66,23 @@ class InProcessAdapter(StoreAdapter):
                 f"The question's embedding has {len(vector)} dimensions and the store's have "
                 f"{self.dimensions}. Use the embedding model that the index was built with."
             )
+        if not np.isfinite(vector).all():
+            raise ValueError("The question's embedding holds NaN or infinity. Check the embedding model.")
         return vector
 
     @property
     @abstractmethod
     def dimensions(self) -> int | None: ...
 
-    def passing(self, node_ids: Iterable[str], query: VectorStoreQuery) -> list[bool | None]:
-        """Whether each node passes the query's filters and `doc_ids`; None if it is not fully stored."""
-        documents = None if query.doc_ids is None else set(query.doc_ids)
-        passes = _compile(query.filters)
-        return [
-            None
-            if metadata is None
-            else passes(metadata) and (documents is None or metadata.get("ref_doc_id") in documents)
-            for metadata in map(self.metadata, node_ids)
-        ]
-
     def _allowed(self, query: VectorStoreQuery) -> list[str]:
         node_ids = self.node_ids() if query.node_ids is None else list(dict.fromkeys(query.node_ids))
         node_ids = [i for i, found in zip(node_ids, self.locate(node_ids)[1].tolist(), strict=True) if found]
         if query.filters is None and query.doc_ids is None:
             return node_ids
-        return [i for i, passes in zip(node_ids, self.passing(node_ids, query), strict=True) if passes]
+        passes = compile_filters(query)
+        return [i for i in node_ids if (metadata := self.metadata(i)) is not None and passes(metadata)]
 
 
 def read_docstore(index: VectorStoreIndex, node_ids: Iterable[str]) -> Iterator[BaseNode]:
     read = index.docstore.get_document
     return (node for node_id in node_ids if (node := read(node_id, raise_error=False)) is not None)
-
-
-def _compile(filters: MetadataFilters | None) -> Any:
-    """LlamaIndex's own test of a node's metadata, extended to the nested filters that it refuses."""
-    if filters is None or not any(isinstance(part, MetadataFilters) for part in filters.filters):
-        return build_metadata_filter_fn(lambda metadata: metadata, filters)  # type: ignore[arg-type,return-value]
-    parts = [
-        _compile(part if isinstance(part, MetadataFilters) else MetadataFilters(filters=[part]))
-        for part in filters.filters
-    ]
-    if filters.condition in (FilterCondition.OR, FilterCondition.NOT):
-        wanted = filters.condition == FilterCondition.OR
-        return lambda metadata: any(part(metadata) for part in parts) == wanted
-    return lambda metadata: all(part(metadata) for part in parts)

@@ -1,5 +1,6 @@
 """`TopicIndex`, the public face of the words and topics of a set of nodes."""
 
+import copy
 import threading
 from collections.abc import Iterable
 from os import PathLike
@@ -165,6 +166,13 @@ class TopicIndex:
         """θ of a text in the first chain, or None if the topics know none of its words."""
         corpus = self.corpus
         return corpus.model.theta(numbered(text, corpus.vocabulary)[0])
+
+    def __reduce__(self) -> tuple[type, tuple[Corpus]]:
+        """Without the locks, so that a pipeline which holds one can be copied."""
+        return type(self), (self.corpus,)
+
+    def __copy__(self) -> Self:
+        return copy.deepcopy(self)  # Two writers must not share arrays.
 
     def __repr__(self) -> str:
         return f"TopicIndex({len(self):,} nodes, {self.num_topics} topics)"

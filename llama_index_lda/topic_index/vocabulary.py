@@ -13,6 +13,7 @@ from llama_index_lda.text import Analyzer, Word
 
 _CACHED_PIECES = 400_000
 _LONGEST_CACHED_PIECE = 40
+_adding = threading.Lock()
 
 
 class Vocabulary:
@@ -23,7 +24,6 @@ class Vocabulary:
         self.stems = list(stems)
         self.spellings = list(spellings)
         self.numbers = dict(zip(self.stems, range(len(self.stems)), strict=True))
-        self._adding = threading.Lock()
 
     def __len__(self) -> int:
         return len(self.stems)
@@ -33,7 +33,7 @@ class Vocabulary:
         return self.numbers.get(stem, -1)
 
     def add(self, word: Word) -> int:
-        with self._adding:
+        with _adding:
             if word.stem not in self.numbers:
                 self.spellings.append(word.spelling)
                 self.stems.append(word.stem)

@@ -27,6 +27,7 @@ from tests.core.apps import index_of, numbered
         ({"node_ids": "abc"}, "list of ids"),
         ({"nodes": ["plain text"]}, "Expected LlamaIndex nodes"),
         ({"topic_index": "folder"}, "must be a TopicIndex"),
+        ({"vector_store_query_mode": "hybrid", "alpha": 0.5}, "alpha could be"),
         ({"vector_store_query_mode": "mmr"}, "would undo"),
     ],
 )

@@ -44,7 +44,11 @@ async def test_in_a_query_engine_a_chat_engine_and_a_tool(retriever):
 def test_fusion_does_not_disturb_later_results(retriever, index):
     before = outcome(retriever, QUESTION)
     fusion = QueryFusionRetriever(
-        [retriever, index.as_retriever()], llm=MockLLM(), num_queries=1, similarity_top_k=6, mode="reciprocal_rerank"
+        [retriever, index.as_retriever()],
+        llm=MockLLM(),
+        num_queries=1,
+        similarity_top_k=6,
+        mode="reciprocal_rerank",
     )
     assert id_of(3) in ids(fusion.retrieve(QUESTION))
     assert outcome(retriever, QUESTION) == before

@@ -1,10 +1,12 @@
+import copy
+
 import numpy as np
 import pytest
 from llama_index.core import QueryBundle
 from llama_index.core.llms import MockLLM
 from llama_index.core.schema import NodeWithScore, TextNode
 
-from llama_index_lda import LDAPostprocessor
+from llama_index_lda import LDAPostprocessor, TopicIndex
 from tests.core.apps import ids
 from tests.stores.corpus import embed, id_of
 
@@ -86,6 +88,21 @@ def test_it_serialises_without_the_topic_index(topics):
     saved = postprocessor.to_dict()
     assert saved["class_name"] == "LDAPostprocessor"
     assert LDAPostprocessor.from_dict(saved, topic_index=topics).to_dict() == postprocessor.to_dict()
+
+
+def test_a_copy_works_and_has_topics_of_its_own(topics, found):
+    postprocessor = LDAPostprocessor(topic_index=topics, top_n=3)
+    expected, twin = postprocessor.postprocess_nodes(found, query_str="moon"), copy.deepcopy(postprocessor)
+    assert twin.postprocess_nodes(found, query_str="moon") == expected
+    twin.topic_index.add([TextNode(text="quokka")])
+    assert len(twin.topic_index) == len(topics) + 1
+
+
+def test_being_serialised_does_not_strip_the_topic_index(nodes):
+    topics = TopicIndex.from_nodes(nodes[:5], tokenizer=lambda text: text.split())
+    postprocessor = LDAPostprocessor(topic_index=topics)
+    postprocessor.__getstate__()
+    assert postprocessor.topic_index is topics
 
 
 @pytest.mark.parametrize(
