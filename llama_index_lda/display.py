@@ -47,8 +47,8 @@ def explanation_html(explanation: "Explanation") -> str:
     ]
     return _block(
         f"<p><b>{escape(excerpt(explanation.question, 240))}</b></p>",
-        f"<p>Searched {explanation.searched:,} of {explanation.total:,} passages, "
-        f"with {explanation.candidates:,} chosen by {escape(explanation.method)}. "
+        f"<p>The {escape(explanation.method)} method searched {explanation.searched:,} of "
+        f"{explanation.total:,} passages and ranked {explanation.candidates:,} candidates. "
         f"{escape(explanation.note)}</p>",
         _table(["topic", "share of the question", "commonest words"], topics),
         _table(["rank", "rank by similarity", "score", "similarity", "topic score", "passage"], hits),

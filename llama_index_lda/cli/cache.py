@@ -118,7 +118,8 @@ def _build_index(
     ) as bar:
         for start in range(0, len(missing), _BATCH):
             texts = missing[start : start + _BATCH]
-            vectors.update(zip(texts, np.float32(embedding.get_text_embedding_batch(texts)), strict=True))
+            rows = np.array(embedding.get_text_embedding_batch(texts), np.float32)
+            vectors.update(zip(texts, rows, strict=True))
             bar.update(len(texts))
 
     store = FaissVectorStore(faiss.IndexFlatIP(len(vectors[nodes[0].text])))

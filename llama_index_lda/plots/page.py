@@ -72,11 +72,8 @@ def _map(
     for rank, (topic, (x, y), diameter) in enumerate(
         zip(topics[:_LABELLED_TOPICS], places, diameters, strict=False), start=1
     ):
-        words = _literal(excerpt(", ".join(topic.words[:3]), 30))
-        link = f'<a href="#topic-{rank}" target="_self">{rank}. {words}</a>'
-        figure.add_annotation(
-            x=x, y=y, text=link, showarrow=False, captureevents=True, yanchor="top", yshift=-diameter / 2
-        )
+        label = f"{rank}. {_literal(excerpt(', '.join(topic.words[:3]), 36))}"
+        figure.add_annotation(x=x, y=y, text=label, showarrow=False, yanchor="top", yshift=-diameter / 2)
     axis = {"visible": False, "range": [-1.25, 1.25]}
     return figure.update_layout(
         template="plotly_white", height=720, margin=dict.fromkeys("lrtb", 0), xaxis=axis, yaxis=axis

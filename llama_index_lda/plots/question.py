@@ -58,7 +58,7 @@ def _draw_candidates(axes: "Axes", explanation: Explanation) -> None:
     steps = {
         "in the index": explanation.total,
         "scored by the vector store": explanation.searched,
-        f"chosen by {explanation.method}": explanation.candidates,
+        "ranked as candidates": explanation.candidates,
     }
     labels = [f"{count:,} {step}" for step, count in steps.items()]
     labelled_bars(axes, "2. The passages that are searched", labels, list(steps.values()), len(steps))

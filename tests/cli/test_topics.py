@@ -76,7 +76,7 @@ def test_the_page_works_offline_in_a_browser_and_keeps_text_as_text(command, the
         expect(circles).to_have_count(3)
         circles.nth(law).hover(force=True)
         expect(page.locator("#map .hovertext")).to_contain_text(MARKUP)
-        page.locator("#map .annotation a").nth(law).click()
+        page.locator("nav a").nth(law).click()
         section = page.locator("section:target")
         expect(section.locator("blockquote").first).to_have_text(topics[law]["passage"])
         expect(section.locator("summary").first).to_have_text(topics[law]["source"])
