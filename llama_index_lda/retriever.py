@@ -3,6 +3,7 @@
 import asyncio
 import copy
 from collections.abc import Iterable
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from llama_index.core.vector_stores import MetadataFilters
 from llama_index_lda.explanation import Explanation
 from llama_index_lda.options import RankOptions, split_arguments
 from llama_index_lda.search import link_for
+from llama_index_lda.search.link import Link
 from llama_index_lda.search.pruned import search
 from llama_index_lda.search.rerank import rerank
 from llama_index_lda.search.results import Results
@@ -49,9 +51,7 @@ class LDARetriever(BaseRetriever):
         rank, fit = split_arguments(options, RankOptions.model_fields, FIT_ARGUMENTS)
         self.options = RankOptions(**rank)
         self._topic_index = self._fit(nodes, fit) if topic_index is None else _shared(topic_index, nodes, fit)
-        self._link = link_for(self._wrapped.index, self._topic_index)
-        if self._link:
-            self._link.verify()
+        self._link  # noqa: B018  Now, so that a wrong topic index is refused here and no write is missed.
         inner = self._wrapped.retriever
         super().__init__(inner.callback_manager, verbose=inner._verbose)
         self.object_map = inner.object_map or self._wrapped.index._object_map
@@ -121,13 +121,11 @@ class LDARetriever(BaseRetriever):
             self._topic_index.add(iter_nodes(self._wrapped.index))
         if self._topic_index.drift > _REFIT_AT_DRIFT:
             self._topic_index.refit(show_progress)
-            if self._link:
-                self._link.catch_up()
+            self._catch_up()
 
     @property
     def topic_index(self) -> TopicIndex:
-        if self._link:
-            self._link.catch_up()
+        self._catch_up()
         return self._topic_index
 
     @property
@@ -146,6 +144,21 @@ class LDARetriever(BaseRetriever):
     async def aexplain(self, question: QueryType) -> Explanation:
         bundle = _as_bundle(question)
         return await asyncio.to_thread(self._explained, bundle, await self._asearch(bundle))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy gets a link of its own, since one holds locks."""
+        self._catch_up()
+        return {name: value for name, value in vars(self).items() if name != "_link"}
+
+    @cached_property
+    def _link(self) -> Link | None:
+        if link := link_for(self._wrapped.index, self._topic_index):
+            link.verify()
+        return link
+
+    def _catch_up(self) -> None:
+        if self._link:
+            self._link.catch_up()
 
     def _retrieve(self, query_bundle: QueryBundle) -> list[NodeWithScore]:
         return self._search(query_bundle).scored_nodes()

@@ -56,6 +56,8 @@ class Analyzer:
         return [word for piece in self.pieces(text) for word in self.words_of(piece)]
 
     def words_of(self, piece: str) -> list[Word]:
+        if not isinstance(piece, str):
+            raise TypeError(f"tokenizer must give words as strings, not {type(piece).__name__}.")
         if not piece.isascii():
             piece = unicodedata.normalize("NFKC", _INVISIBLE.sub("", piece))
         bare = piece if self.tokenizer else piece.strip(_PUNCTUATION)

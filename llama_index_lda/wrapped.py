@@ -11,7 +11,8 @@ from llama_index.core.schema import NodeWithScore, QueryBundle
 from llama_index.core.vector_stores import MetadataFilters, VectorStoreQuery
 from llama_index.core.vector_stores.types import VectorStoreQueryMode as Mode
 
-from llama_index_lda.topic_index.question import check_length
+from llama_index_lda.stores import own_ids
+from llama_index_lda.topic_index.vocabulary import check_length
 
 _PLAIN_SETTINGS = "similarity_top_k", "node_ids", "doc_ids", "alpha", "sparse_top_k", "hybrid_top_k"
 RETRIEVER_ARGUMENTS = (
@@ -38,10 +39,11 @@ class Wrapped:
             )
         if not isinstance(retriever._filters, MetadataFilters | None):
             raise TypeError(f"filters must be MetadataFilters, not {type(retriever._filters).__name__}.")
-        for name in "node_ids", "doc_ids":
-            if isinstance(getattr(retriever, f"_{name}"), str):
-                raise TypeError(f"{name} must be a list of ids, not one string.")
         self.retriever = copy.copy(retriever)
+        for name in "node_ids", "doc_ids":
+            if isinstance(ids := getattr(retriever, f"_{name}"), str):
+                raise TypeError(f"{name} must be a list of ids, not one string.")
+            setattr(self.retriever, f"_{name}", None if ids is None else list(ids))
         self.index = retriever._index
         self.top_k = retriever.similarity_top_k
 
@@ -89,6 +91,8 @@ class Wrapped:
     def is_restricted(self) -> bool:
         retriever = self.retriever
         limits = retriever._filters, retriever._node_ids, retriever._doc_ids
+        if self.index.vector_store.stores_text and own_ids(self.index) is not None:
+            return True
         return not self.is_plain or any(limit is not None for limit in limits)
 
     @property
@@ -110,7 +114,10 @@ class Wrapped:
             bundle.embedding = await model.aget_agg_embedding_from_queries(bundle.embedding_strs)
 
     def query(self, bundle: QueryBundle) -> VectorStoreQuery:
-        return self.retriever._build_vector_store_query(bundle)
+        query = self.retriever._build_vector_store_query(bundle)
+        if query.node_ids is None and self.index.vector_store.stores_text:
+            query.node_ids = own_ids(self.index)
+        return query
 
     def over_fetch(self, bundle: QueryBundle, depth: int) -> list[NodeWithScore]:
         return self._within_ids(self._deeper(depth)._retrieve(bundle))
@@ -147,9 +154,8 @@ class Wrapped:
     def _deeper(self, depth: int) -> VectorIndexRetriever:
         retriever = copy.copy(self.retriever)
         retriever.similarity_top_k = depth
-        if retriever._node_ids is None and not self.index.vector_store.stores_text:
-            # Such a store may hold the nodes of other indexes too.
-            retriever._node_ids = list(self.index.index_struct.nodes_dict.values())
+        if retriever._node_ids is None:
+            retriever._node_ids = own_ids(self.index)
         return retriever
 
     def _within_ids(self, found: list[NodeWithScore]) -> list[NodeWithScore]:

@@ -25,7 +25,6 @@ class View:
 
 class DatabaseLink(Link):
     _view: View | None = None
-    _verified = False
 
     def scope(self, query: VectorStoreQuery) -> Scope:
         return DatabaseScope(self, query)
@@ -39,6 +38,10 @@ class DatabaseLink(Link):
             if not (corpus.rows_of_nodes(nodes) >= 0).any():
                 self.level(verify=True)
         self._verified = True
+
+    def level(self, prune: bool = False, verify: bool = False) -> None:
+        self.view()  # Or a waiting node that is already deleted would be learnt after the pruning.
+        super().level(prune, verify)
 
     def view(self) -> View:
         with self._updating:

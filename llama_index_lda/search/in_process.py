@@ -46,13 +46,13 @@ class InProcessLink(Link):
 
     def verify(self) -> None:
         with self.watch.lock:
-            if self._view is None:
+            if not self._verified:
                 self.level(verify=True)
 
     def level(self, prune: bool = False, verify: bool = False) -> None:
         with self.watch.lock:
             state = self._state()
-            self._learn_waiting()
+            self._recently_written = tuple(self._learn_waiting()) or self._recently_written
             super().level(prune, verify)
             self._view = self._mapped(state, None, [])
 
@@ -80,6 +80,11 @@ class InProcessLink(Link):
         node_ids, by_hash = self.adapter.node_ids(), self.adapter.index.docstore.get_all_document_hashes()
         hashes = map(dict(zip(by_hash.values(), by_hash, strict=True)).get, node_ids, repeat("0"))
         rows = corpus.current_rows(node_ids, np.fromiter(map(fingerprint, hashes), np.int64, len(node_ids)))
+        # The docstore may still have the old text of what was written last.
+        recent = set(self._recently_written)
+        for place in np.flatnonzero(rows < 0).tolist():
+            if node_ids[place] in recent:
+                rows[place] = corpus.rows_of([node_ids[place]])[0]
         unchanged[rows[rows >= 0]] = True
         return read_docstore(self.adapter.index, [node_ids[place] for place in np.flatnonzero(rows < 0)])
 

@@ -31,6 +31,7 @@ class Link(ABC):
         self._waiting: deque[BaseNode] = deque()
         self._updating = threading.RLock()
         self._pruned_at = self.watch.deletes
+        self._verified = False
         self.watch.subscribe(self)
 
     @abstractmethod
@@ -53,6 +54,8 @@ class Link(ABC):
         return self.watch.deletes != self._pruned_at
 
     def on_added(self, nodes: Sequence[BaseNode]) -> None:
+        if not self._verified:
+            return
         before = len(self._waiting)
         self._waiting.extend(nodes)
         # A long ingest with no query must neither pile its nodes up nor wait for us.
@@ -73,6 +76,7 @@ class Link(ABC):
             )
             self.topic_index.remove(node_ids[same])
             self._pruned_at = deletes
+        self._verified = True
         self._forget_view()
 
     def _changed_nodes(self, corpus: Corpus, unchanged: Mask, verify: bool) -> Iterator[BaseNode]:

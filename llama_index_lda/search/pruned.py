@@ -12,7 +12,7 @@ from llama_index_lda.search.link import Link
 from llama_index_lda.search.results import Results
 from llama_index_lda.search.scope import NOTHING, OutdatedError, Pool, Scope
 from llama_index_lda.topic_index.arrays import Floats, Rows
-from llama_index_lda.topic_index.question import Question, numbered
+from llama_index_lda.topic_index.question import Question
 
 _NEIGHBOURS = 30
 _WIDENING = 4
@@ -64,7 +64,7 @@ def _likeliest(scope: Scope, question: Question, count: int) -> Pool:
 
 def _by_cosine(scope: Scope, query: VectorStoreQuery, options: RankOptions) -> tuple[Pool, Rows, Floats]:
     count, corpus = query.similarity_top_k, scope.corpus
-    theta = corpus.model.theta(numbered(query.query_str or "", corpus.vocabulary)[0])
+    theta = corpus.theta(query.query_str or "")
     if theta is None:  # The filter never hides what it cannot judge.
         pool = scope.nearest(count, by_topics=False)
         return pool, np.arange(len(pool.rows)), np.zeros(len(pool.rows))

@@ -9,7 +9,7 @@ from llama_index_lda.search.results import Results
 from llama_index_lda.stores.native import from_squared_l2
 from llama_index_lda.topic_index.arrays import Floats, Ragged, Rows
 from llama_index_lda.topic_index.corpus import Corpus, Passages
-from llama_index_lda.topic_index.question import Question, numbered
+from llama_index_lda.topic_index.question import Question
 from llama_index_lda.topic_index.thetas import Thetas
 from llama_index_lda.topic_index.vocabulary import Overlay, Vocabulary
 
@@ -27,7 +27,7 @@ def rerank(
     nodes, similarities = [hit.node for hit in found], _similarities(found)
     vocabulary, guests, words, topics, rows = _passages(corpus, nodes)
     if options.method == "cosine":
-        theta, order = corpus.model.theta(numbered(text, vocabulary)[0]), np.arange(len(nodes))
+        theta, order = corpus.theta(text), np.arange(len(nodes))
         topic_scores = np.zeros(len(nodes))
         if theta is not None:
             topic_scores = Thetas(topics.take(rows), corpus.model).cosines(theta)
@@ -37,6 +37,8 @@ def rerank(
         question = Question(text, corpus, options.topic_weight, vocabulary, guests)
         merit, topic_scores = fuse(question, words, topics, rows, _closeness(similarities), options)
         order, scores = np.argsort(-merit, kind="stable"), -np.sort(-similarities)
+        if not len(question.words):
+            order, scores = np.arange(len(nodes)), similarities
     places = order[:count].tolist()
     kept = [nodes[place] for place in places]
     counts = len(nodes), corpus.size, corpus.size

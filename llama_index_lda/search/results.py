@@ -10,7 +10,6 @@ from llama_index.core.schema import BaseNode, NodeWithScore
 from llama_index_lda.explanation import Explanation, Hit, Topic
 from llama_index_lda.topic_index.arrays import Floats
 from llama_index_lda.topic_index.corpus import Corpus, text_of
-from llama_index_lda.topic_index.question import numbered
 
 _TOPICS_SHOWN, _WORDS_SHOWN = 5, 8
 
@@ -55,7 +54,7 @@ class Results:
 
     def _topics(self, question: str, restricted: bool) -> list[Topic]:
         corpus, vocabulary = self.corpus, self.corpus.vocabulary
-        theta = corpus.model.theta(numbered(question, vocabulary)[0])
+        theta = corpus.theta(question)
         if theta is None:
             return []
         # A topic's words come from every tenant's nodes, so under a filter only those in sight are shown.

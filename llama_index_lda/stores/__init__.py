@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 
 from llama_index.core import VectorStoreIndex
-from llama_index.core.schema import BaseNode
+from llama_index.core.schema import BaseNode, ImageNode, IndexNode
 
 from llama_index_lda.stores.base import StoreAdapter
 from llama_index_lda.stores.in_process import read_docstore
@@ -20,6 +20,7 @@ _ADAPTERS = {
     "MilvusVectorStore": ("milvus", "MilvusAdapter"),
     "LanceDBVectorStore": ("lancedb", "LanceDBAdapter"),
 }
+_HEEDING_IDS = "QdrantVectorStore", "MilvusVectorStore"
 
 
 def adapter_for(index: VectorStoreIndex) -> StoreAdapter | None:
@@ -28,7 +29,8 @@ def adapter_for(index: VectorStoreIndex) -> StoreAdapter | None:
     if known := _known_as(type(store)):
         store_class, adapter_class = known
         # A subclass's own `query` may hide nodes or score them otherwise, so it must not be bypassed.
-        if type(store).query is store_class.query and adapter_class.supports(store):  # type: ignore[attr-defined]
+        stock = all(getattr(type(store), name) is getattr(store_class, name) for name in ("query", "aquery"))
+        if stock and adapter_class.supports(store):
             return adapter_class(index)
     return None
 
@@ -49,6 +51,20 @@ def iter_nodes(index: VectorStoreIndex) -> Iterable[BaseNode]:
             f"This index keeps its text in {type(store).__name__}, which cannot list its nodes. "
             "Pass nodes=... to LDARetriever.from_defaults, or use TopicIndex.from_nodes."
         ) from refusal
+
+
+def own_ids(index: VectorStoreIndex) -> list[str] | None:
+    """The ids that `as_retriever` confines a search to, where a store may hold other indexes' nodes too."""
+    node_ids, store = list(index.index_struct.nodes_dict.values()), index.vector_store
+    if store.stores_text:
+        known = _known_as(type(store))
+        if not node_ids or (known and known[0].__name__ not in _HEEDING_IDS):
+            return None
+        # Without `store_nodes_override`, an index lists only its image and index nodes.
+        first = index.docstore.get_document(node_ids[0], raise_error=False)
+        if not index._store_nodes_override and isinstance(first, ImageNode | IndexNode):
+            return None
+    return node_ids
 
 
 def _known_as(store_class: type) -> tuple[type, type[StoreAdapter]] | None:

@@ -10,6 +10,8 @@ from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import VectorStoreQuery
 from numpy.typing import NDArray
 
+Mask = NDArray[np.bool_]
+
 
 class Matches(NamedTuple):
     """Node ids in any order, with similarities that are higher-is-better and linear in the cosine."""

@@ -2,18 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import repeat
 from typing import Any
 
 import faiss
 import numpy as np
 from llama_index.core import VectorStoreIndex
+from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import VectorStoreQuery
 from numpy.typing import NDArray
 
 from llama_index_lda.jit import kernel
 from llama_index_lda.lda.simd import prefetch
 from llama_index_lda.stores.base import Matches
+from llama_index_lda.stores.filters import compile_filters
 from llama_index_lda.stores.in_process import InProcessAdapter, Keys, Vectors
 from llama_index_lda.stores.native import from_squared_l2
 from llama_index_lda.stores.watch import watch
@@ -32,7 +35,7 @@ class FaissAdapter(InProcessAdapter):
         self._positions: dict[str, int] = {}
         self._names: dict[int, str] = {}
         self._mapped: object = None
-        self._metadata: dict[str, tuple[str | None, Mapping[str, Any]]] = {}
+        self._metadata: dict[str, tuple[object, Mapping[str, Any]]] = {}
 
     @classmethod
     def supports(cls, store: Any) -> bool:
@@ -66,6 +69,13 @@ class FaissAdapter(InProcessAdapter):
         ]
         return Matches([self._names[key] for key in found[0, live].tolist()], self._similarity(raw[0, live]))
 
+    def fetch(self, query: VectorStoreQuery) -> list[BaseNode]:
+        nodes = super().fetch(replace(query, filters=None, doc_ids=None))
+        if query.filters is None and query.doc_ids is None:
+            return nodes
+        passes = compile_filters(query)  # On the nodes themselves: what `metadata` keeps could lag a write.
+        return [node for node in nodes if passes(_metadata_of(node))]
+
     def similarities(self, keys: Keys, embedding: Vectors) -> NDArray[np.float64]:
         keys, raw = np.ascontiguousarray(keys), np.empty(len(keys), np.float32)
         if not len(keys):
@@ -92,13 +102,12 @@ class FaissAdapter(InProcessAdapter):
     def metadata(self, node_id: str) -> Mapping[str, Any] | None:
         # FAISS keeps no metadata, and parsing a node from the docstore is slow.
         docstore = self.index.docstore
-        content = docstore.get_document_hash(node_id)
-        if node_id not in self._metadata or self._metadata[node_id][0] != content:
+        version = docstore.get_document_hash(node_id), self._map().get(node_id)
+        if node_id not in self._metadata or self._metadata[node_id][0] != version:
             node = docstore.get_document(node_id, raise_error=False)
             if node is None:
                 return None
-            source = dict.fromkeys(("ref_doc_id", "doc_id", "document_id"), node.ref_doc_id)
-            self._metadata[node_id] = content, {**node.metadata, **source}
+            self._metadata[node_id] = version, _metadata_of(node)
         return self._metadata[node_id][1]
 
     @property
@@ -113,10 +122,13 @@ class FaissAdapter(InProcessAdapter):
         """The position of each node's newest vector."""
         indexed = self.index.index_struct.nodes_dict
         if self._mapped != (size := len(indexed)):
-            # This store only appends, so only the tail is news.
-            for position in range(next(reversed(self._names), -1) + 1, self._faiss.ntotal):
-                if (node_id := indexed.get(str(position))) is not None:
-                    self._names[position], self._positions[node_id] = node_id, position
+            # This store only appends, so the news is at the tail, unless writers overtook each other.
+            for first in next(reversed(self._names), -1) + 1, 0:
+                for position in range(first, self._faiss.ntotal):
+                    if (node_id := indexed.get(str(position))) is not None:
+                        self._names[position], self._positions[node_id] = node_id, position
+                if len(self._names) >= size:
+                    break
             self._mapped = size
         return self._positions
 
@@ -148,6 +160,10 @@ class FaissMapAdapter(FaissAdapter):
                 self._positions = {node_id: position for position, node_id in reversed(self._names.items())}
                 self._mapped = state
         return self._positions
+
+
+def _metadata_of(node: BaseNode) -> Mapping[str, Any]:
+    return node.metadata | dict.fromkeys(("ref_doc_id", "doc_id", "document_id"), node.ref_doc_id)
 
 
 @kernel(fastmath=True)

@@ -8,9 +8,10 @@ from llama_index.core.vector_stores import FilterCondition, MetadataFilters, Vec
 from llama_index.core.vector_stores.utils import build_metadata_filter_fn
 from numpy.typing import NDArray
 
+from llama_index_lda.stores.base import Mask
+
 Metadata = Mapping[str, Any]
 Test = Callable[[Metadata], bool]
-Mask = NDArray[np.bool_]
 
 _REMEMBERED = 64
 

@@ -10,7 +10,7 @@ from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import VectorStoreQuery
 from numpy.typing import NDArray
 
-from llama_index_lda.stores.base import Matches, StoreAdapter
+from llama_index_lda.stores.base import Mask, Matches, StoreAdapter
 from llama_index_lda.stores.filters import compile_filters
 
 Keys = NDArray[Any]
@@ -32,7 +32,7 @@ class InProcessAdapter(StoreAdapter):
         """No fewer than `node_ids` has, without listing them."""
 
     @abstractmethod
-    def locate(self, node_ids: Sequence[str]) -> tuple[Keys, NDArray[np.bool_]]:
+    def locate(self, node_ids: Sequence[str]) -> tuple[Keys, Mask]:
         """The nodes' keys, which hold until the next delete, and which of the nodes are searchable."""
 
     @abstractmethod

@@ -11,11 +11,11 @@ from llama_index.core.schema import BaseNode, MetadataMode
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from llama_index_lda.topic_index.arrays import Column, Mask, Ragged, Rows
+from llama_index_lda.topic_index.arrays import Column, Floats, Mask, Ragged, Rows
 from llama_index_lda.topic_index.model import TopicModel
 from llama_index_lda.topic_index.postings import Postings
 from llama_index_lda.topic_index.thetas import Thetas
-from llama_index_lda.topic_index.vocabulary import Encoder, Vocabulary
+from llama_index_lda.topic_index.vocabulary import Encoder, Vocabulary, numbered
 
 _READ_AT_ONCE = 1000
 
@@ -189,6 +189,11 @@ class Corpus:
             return self.passages, self.topics
         rows = np.flatnonzero(self.alive)
         return self.passages.take(rows), self.topics.take(rows)
+
+    def theta(self, text: str) -> Floats | None:
+        """θ of a text in the first chain, from its words that some live row has."""
+        words = numbered(text, self.vocabulary)[0]
+        return self.model.theta([word for word in words if word < self.num_words and self.occurrences[word]])
 
     def words_of_topic(self, topic: int) -> Rows:
         """The live words of a topic in the first chain, commonest first."""

@@ -19,7 +19,6 @@ from llama_index_lda.topic_index import storage
 from llama_index_lda.topic_index.arrays import Floats
 from llama_index_lda.topic_index.corpus import Corpus, Passages
 from llama_index_lda.topic_index.model import TopicModel
-from llama_index_lda.topic_index.question import numbered
 from llama_index_lda.topic_index.vocabulary import Vocabulary
 
 FIT_ARGUMENTS = (*FitOptions.model_fields, "language", "tokenizer", "show_progress")
@@ -92,7 +91,8 @@ class TopicIndex:
         """Fit the topics afresh on the nodes held now. Queries and changes go on meanwhile."""
         with self._refitting:
             before = self.corpus
-            fresh = _fitted(before.vocabulary, before.live()[0], before.model.options, show_progress)
+            passages = before.passages.take(np.flatnonzero(before.alive))  # A copy: both may grow.
+            fresh = _fitted(before.vocabulary, passages, before.model.options, show_progress)
             with self._changing:
                 now, old_rows = self.corpus, len(before.alive)
                 fresh = fresh.without(np.flatnonzero(~now.alive[:old_rows][before.alive]))
@@ -164,8 +164,7 @@ class TopicIndex:
 
     def infer(self, text: str) -> Floats | None:
         """θ of a text in the first chain, or None if the topics know none of its words."""
-        corpus = self.corpus
-        return corpus.model.theta(numbered(text, corpus.vocabulary)[0])
+        return self.corpus.theta(text)
 
     def __reduce__(self) -> tuple[type, tuple[Corpus]]:
         """Without the locks, so that a pipeline which holds one can be copied."""

@@ -1,29 +1,14 @@
 """A question's words, and how strongly each passage speaks for them."""
 
-import math
-
 import numpy as np
 
 from llama_index_lda.topic_index import kernels
 from llama_index_lda.topic_index.arrays import Floats, Mask, Ragged, Rows
 from llama_index_lda.topic_index.corpus import Corpus
 from llama_index_lda.topic_index.postings import LEVELS, best_rows
-from llama_index_lda.topic_index.vocabulary import Vocabulary
+from llama_index_lda.topic_index.vocabulary import Vocabulary, numbered
 
-LONGEST_QUESTION = 200_000
 _SHORTLISTED = 200
-
-
-def check_length(text: str) -> None:
-    if len(text) > LONGEST_QUESTION:
-        raise ValueError(f"The question has {len(text):,} characters. The limit is {LONGEST_QUESTION:,}.")
-
-
-def numbered(text: str, vocabulary: Vocabulary) -> tuple[list[int], int]:
-    """The numbers of the text's known words, and how many different words it has in all."""
-    check_length(text)
-    stems = [word.stem for word in vocabulary.analyzer.words(text)]
-    return [number for number in map(vocabulary.number, stems) if number >= 0], len(set(stems))
 
 
 class Question:
@@ -56,7 +41,6 @@ class Question:
         self.words = words[known]
         self.frequency = occurrences[known] / max(length, 1)
         self.idf = np.log((size + 1) / (spread[known] + 0.5))
-        self.highest_idf = math.log((size + 1) / 1.5)
         self._smoothing = 2 * length / max(size, 1)
         topic_counts = corpus.model.counts_of(self.words)
         self._phi = corpus.model.phi(topic_counts)

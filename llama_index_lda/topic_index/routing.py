@@ -5,19 +5,18 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
+from llama_index_lda.stores.in_process import Vectors
 from llama_index_lda.topic_index.arrays import Mask, Rows
 from llama_index_lda.topic_index.corpus import Corpus
 from llama_index_lda.topic_index.postings import LEVELS, Postings, best_rows
-
-Vectors = NDArray[np.float32]
 
 _SAMPLED_ROWS = 20_000
 _LEAST_LISTED_SHARE = 0.2  # Of the row's largest topic.
 _LEAST_EXPLAINED_VARIANCE = 0.03
 _TOPICS_FOLLOWED = 32
+_MOST_TOPICS = 2048
 _RIDGE = 0.1
 
 
@@ -64,6 +63,9 @@ class Router:
 def _main_topics(corpus: Corpus) -> sparse.csr_matrix:
     """Fitted rows × topics: the shares of the topics that matter in each row."""
     shares = corpus.topics.matrix(corpus.model.all_topics)[: corpus.fitted]
+    if shares.shape[1] > _MOST_TOPICS:  # The regression's cost is cubic in them.
+        chain = corpus.model.num_topics
+        shares = shares[:, : chain * max(1, _MOST_TOPICS // chain)]
     lengths = np.diff(shares.indptr)
     largest = np.maximum.reduceat(shares.data, shares.indptr[:-1][lengths > 0])
     shares.data[shares.data < np.repeat(_LEAST_LISTED_SHARE * largest, lengths[lengths > 0])] = 0

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from llama_index_lda.text import Analyzer, Word
 
+LONGEST_QUESTION = 200_000
 _CACHED_PIECES = 400_000
 _LONGEST_CACHED_PIECE = 40
 _adding = threading.Lock()
@@ -85,3 +86,15 @@ class Encoder(dict[str, bytes]):
         encoded = [b"".join(map(self.__getitem__, text)) for text in pieces]
         lengths = np.array([len(text) // 4 for text in encoded], np.int64)
         return np.frombuffer(b"".join(encoded), np.int32), lengths
+
+
+def check_length(text: str) -> None:
+    if len(text) > LONGEST_QUESTION:
+        raise ValueError(f"The question has {len(text):,} characters. The limit is {LONGEST_QUESTION:,}.")
+
+
+def numbered(text: str, vocabulary: Vocabulary) -> tuple[list[int], int]:
+    """The numbers of the text's known words, and how many different words it has in all."""
+    check_length(text)
+    stems = [word.stem for word in vocabulary.analyzer.words(text)]
+    return [number for number in map(vocabulary.number, stems) if number >= 0], len(set(stems))

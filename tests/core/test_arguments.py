@@ -23,6 +23,7 @@ from tests.core.apps import index_of, numbered
         ({"method": "cosine", "topic_weight": 0.1}, "topic_weight has no effect"),
         ({"language": "klingon"}, "No stemmer for language='klingon'"),
         ({"tokenizer": "split"}, "tokenizer must be a function"),
+        ({"tokenizer": lambda text: [1, 2]}, "words as strings, not int"),
         ({"filters": {"tenant": "a"}}, "filters must be MetadataFilters"),
         ({"node_ids": "abc"}, "list of ids"),
         ({"nodes": ["plain text"]}, "Expected LlamaIndex nodes"),
