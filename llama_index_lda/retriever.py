@@ -26,6 +26,8 @@ from llama_index_lda.topic_index import TopicIndex, storage
 from llama_index_lda.topic_index.index import FIT_ARGUMENTS
 from llama_index_lda.wrapped import RETRIEVER_ARGUMENTS, Wrapped
 
+_SETTABLE = {"similarity_top_k", "callback_manager", "object_map", "verbose"}
+_FIXED = {*RETRIEVER_ARGUMENTS, *RankOptions.model_fields} - _SETTABLE
 _REFIT_AT_DRIFT = 0.1
 _THESIS_FIT: dict[str, Any] = {"num_topics": 20, "chains": 1, "sweeps": 200}
 
@@ -48,6 +50,10 @@ class LDARetriever(BaseRetriever):
         **options: Any,
     ) -> None:
         self._wrapped = retriever if isinstance(retriever, Wrapped) else Wrapped(retriever).thaw()  # type: ignore[arg-type]
+        for name in options.keys() & set(RETRIEVER_ARGUMENTS) - {"alpha"}:
+            raise TypeError(
+                f"Pass {name} to the retriever that you wrap, or call LDARetriever.from_defaults."
+            )
         rank, fit = split_arguments(options, RankOptions.model_fields, FIT_ARGUMENTS)
         self.options = RankOptions(**rank)
         self._topic_index = self._fit(nodes, fit) if topic_index is None else _shared(topic_index, nodes, fit)
@@ -144,6 +150,15 @@ class LDARetriever(BaseRetriever):
     async def aexplain(self, question: QueryType) -> Explanation:
         bundle = _as_bundle(question)
         return await asyncio.to_thread(self._explained, bundle, await self._asearch(bundle))
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Apps set `_filters` on a plain retriever. Ignored here, it would show one tenant another's nodes.
+        if name.lstrip("_") in _FIXED:
+            raise AttributeError(
+                f"{name} cannot be set on a retriever. Make another, which fits nothing: LDARetriever"
+                f".from_defaults(index, topic_index=retriever.topic_index, {name.lstrip('_')}=...)"
+            )
+        super().__setattr__("similarity_top_k" if name == "_similarity_top_k" else name, value)
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy gets a link of its own, since one holds locks."""

@@ -50,7 +50,10 @@ class Wrapped:
     @classmethod
     def of_index(cls, index: VectorStoreIndex, **settings: Any) -> "Wrapped":
         if not isinstance(index, VectorStoreIndex):
-            raise TypeError(f"Expected a VectorStoreIndex, not {type(index).__name__}.")
+            raise TypeError(
+                f"Expected a VectorStoreIndex, not {type(index).__name__}. To wrap a retriever, "
+                "call LDARetriever(retriever)."
+            )
         inherited: dict[str, Any] = {
             "callback_manager": index._callback_manager,
             "object_map": index._object_map,

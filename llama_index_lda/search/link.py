@@ -94,7 +94,8 @@ class Link(ABC):
         if verify and any_changed and corpus.size and not unchanged.any():
             raise ValueError(
                 f"This topic index belongs to another index: none of its {corpus.size:,} nodes is in "
-                "this one with the same id and text. Fit it on this index, with TopicIndex.from_index(index)."
+                "this one with the same id and text. Fit it on this index's own nodes, not on the documents "
+                "that they were cut from: TopicIndex.from_index(index)."
             )
 
     def _doubtful_nodes(self, corpus: Corpus, unchanged: Mask) -> Iterator[BaseNode]:

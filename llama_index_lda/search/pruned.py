@@ -7,7 +7,7 @@ from llama_index.core.schema import BaseNode
 from llama_index.core.vector_stores import VectorStoreQuery
 
 from llama_index_lda.options import RankOptions
-from llama_index_lda.search.fusion import fuse, in_spreads
+from llama_index_lda.search.fusion import falling, fuse, in_spreads
 from llama_index_lda.search.link import Link
 from llama_index_lda.search.results import Results
 from llama_index_lda.search.scope import NOTHING, OutdatedError, Pool, Scope
@@ -88,9 +88,6 @@ def _fetched(link: Link, scope: Scope, pool: Pool, order: Rows, topic_scores: Fl
                 places.append(place)
                 nodes.append(found[row])
     similarities = link.adapter.to_scores(pool.similarities)
-    # The i-th result gets the i-th best similarity, so scores fall and a cut-off keeps as many as before.
-    scores = np.sort(similarities[np.concatenate((places, order)).astype(np.int64)])[::-1][
-        : len(nodes)
-    ].tolist()
+    scores = falling(similarities[places])
     counts = len(pool.rows), min(scope.searched, scope.total), scope.total
     return Results(scope.corpus, scope.note, *counts, True, nodes, scores, places, similarities, topic_scores)

@@ -4,7 +4,7 @@ import numpy as np
 from llama_index.core.schema import BaseNode, NodeWithScore
 
 from llama_index_lda.options import RankOptions
-from llama_index_lda.search.fusion import fuse, in_spreads
+from llama_index_lda.search.fusion import falling, fuse, in_spreads
 from llama_index_lda.search.results import Results
 from llama_index_lda.stores.native import from_squared_l2
 from llama_index_lda.topic_index.arrays import Floats, Ragged, Rows
@@ -26,25 +26,19 @@ def rerank(
         return Results(corpus, _NOTE, 0, corpus.size, corpus.size, pruned=False)
     nodes, similarities = [hit.node for hit in found], _similarities(found)
     vocabulary, guests, words, topics, rows = _passages(corpus, nodes)
+    order, topic_scores, reordered = np.arange(len(nodes)), np.zeros(len(nodes)), False
     if options.method == "cosine":
-        theta, order = corpus.theta(text), np.arange(len(nodes))
-        topic_scores = np.zeros(len(nodes))
-        if theta is not None:
+        if (theta := corpus.theta(text)) is not None:
             topic_scores = Thetas(topics.take(rows), corpus.model).cosines(theta)
             order = order[topic_scores >= options.threshold]
-        scores = similarities[order]
-    else:
-        question = Question(text, corpus, options.topic_weight, vocabulary, guests)
+    elif len((question := Question(text, corpus, options.topic_weight, vocabulary, guests)).words):
         merit, topic_scores = fuse(question, words, topics, rows, _closeness(similarities), options)
-        order, scores = np.argsort(-merit, kind="stable"), -np.sort(-similarities)
-        if not len(question.words):
-            order, scores = np.arange(len(nodes)), similarities
+        order, reordered = np.argsort(-merit, kind="stable"), True
     places = order[:count].tolist()
+    scores = falling(similarities[places]) if reordered else similarities[places].tolist()
     kept = [nodes[place] for place in places]
     counts = len(nodes), corpus.size, corpus.size
-    return Results(
-        corpus, _NOTE, *counts, False, kept, scores[:count].tolist(), places, similarities, topic_scores
-    )
+    return Results(corpus, _NOTE, *counts, False, kept, scores, places, similarities, topic_scores)
 
 
 def _similarities(found: list[NodeWithScore]) -> Floats:

@@ -53,9 +53,11 @@ def weigh_evidence(
     smoothing: float,
     scratch: Array,
     evidence: Array,
+    coverage: Array,
 ) -> None:
     """Σ log p(w|d) / p(w|corpus) over the `asked` words, plus their IDF in d's best window and opening.
 
+    `coverage` gains the IDF of those that d has anywhere.
     `slots` is an empty hash table, -1 throughout, and `scratch` has a column for each asked word.
     """
     mask = len(slots) - 1
@@ -102,6 +104,7 @@ def weigh_evidence(
             own = (found[slot] + smoothing * frequency[slot]) / (len(text) + smoothing)
             mixed = own + topic_share[slot] * (from_topics[slot] / mass - own)
             total += math.log(mixed / frequency[slot])
+            coverage[i] += idf[slot] * (found[slot] > 0)
         evidence[i] = total
 
 

@@ -39,6 +39,7 @@ class Question:
             size, length = max(size, len(guests)), max(length, guests.size)
         known = occurrences > 0
         self.words = words[known]
+        self.is_one_term = len(self.words) == self.length and len(text.split(maxsplit=1)) == 1
         self.frequency = occurrences[known] / max(length, 1)
         self.idf = np.log((size + 1) / (spread[known] + 0.5))
         self._smoothing = 2 * length / max(size, 1)
@@ -62,18 +63,20 @@ class Question:
             postings.add_gains(self.words, gains, scores)
         rows = best_rows(scores, allowed, _SHORTLISTED + count)
         rows = rows[scores[rows] > asked * shortness[rows]]
-        evidence = self.evidence(self.corpus.passages.words, self.corpus.topics, rows)
+        evidence = self.evidence(self.corpus.passages.words, self.corpus.topics, rows)[0]
         return rows[np.argsort(-evidence, kind="stable")[:count]]
 
-    def evidence(self, words: Ragged, topics: Ragged, rows: Rows) -> Floats:
-        """Wei and Croft's log-likelihood ratio, plus a bonus for words that stand together or first."""
-        model, asked, evidence = self.corpus.model, len(self.words), np.zeros(len(rows))
+    def evidence(self, words: Ragged, topics: Ragged, rows: Rows) -> tuple[Floats, Floats]:
+        """Wei and Croft's log-likelihood ratio with its bonuses, and each row's share of the words' IDF."""
+        model, asked = self.corpus.model, len(self.words)
+        evidence, coverage = np.zeros(len(rows)), np.zeros(len(rows))
         if asked:
             kernels.weigh_evidence(
                 rows, *words.arrays, *topics.arrays,
                 self.words, np.full(16 << asked.bit_length(), -1, np.int32), self.frequency, self.idf,
                 self._phi, model.options.alpha * self._phi.sum(axis=0), self._topic_share,
                 model.options.alpha * model.all_topics, self._smoothing,
-                np.empty((3, asked)), evidence,
+                np.empty((3, asked)), evidence, coverage,
             )  # fmt: skip
-        return evidence
+            coverage /= self.idf.sum()
+        return evidence, coverage

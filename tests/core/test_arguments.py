@@ -50,6 +50,17 @@ def test_other_indexes_and_retrievers_are_pointed_elsewhere(nodes, topics):
         LDARetriever(summary.as_retriever(), topic_index=topics)
 
 
+@pytest.mark.parametrize("name", ["filters", "_filters", "_node_ids", "lexical_weight"])
+def test_a_setting_that_would_be_ignored_cannot_be_assigned(index, topics, name):
+    with pytest.raises(AttributeError, match="Make another"):
+        setattr(LDARetriever.from_defaults(index, topic_index=topics), name, None)
+
+
+def test_search_options_beside_a_wrapped_retriever_are_pointed_to_it(index, topics):
+    with pytest.raises(TypeError, match="Pass similarity_top_k to the retriever that you wrap"):
+        LDARetriever(index.as_retriever(), topic_index=topics, similarity_top_k=3)
+
+
 def test_an_unfitted_topic_index_cannot_be_made():
     with pytest.raises(TypeError, match="from_nodes"):
         TopicIndex()

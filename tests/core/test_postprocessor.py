@@ -29,7 +29,9 @@ async def test_a_word_match_rises_and_scores_still_fall(topics, found):
     postprocessor = LDAPostprocessor(topic_index=topics, top_n=5)
     kept = postprocessor.postprocess_nodes(found, query_str=tag_of(found[20]))
     assert kept[0].node_id == found[20].node_id
-    assert [hit.score for hit in kept] == before[:5]
+    scores = [hit.score for hit in kept]
+    assert scores == sorted(scores, reverse=True)
+    assert set(scores) <= set(before)
     assert [hit.score for hit in found] == before
     assert await postprocessor.apostprocess_nodes(found, query_str=tag_of(found[20])) == kept
 

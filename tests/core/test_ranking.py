@@ -58,6 +58,12 @@ def test_a_rare_word_brings_up_a_node_that_dense_search_misses(retriever, index)
     assert id_of(3) in ids(retriever.retrieve(question))
 
 
+def test_one_shared_word_does_not_beat_a_far_nearer_paraphrase(nodes):
+    index = index_of([*nodes[:150], make_node("meant", "quokka wombat"), *numbered(["disk", "full"])])
+    question = QueryBundle("my disk is full", embedding=embed("quokka wombat"))
+    assert ids(retriever_of(index).retrieve(question))[0] == "meant"
+
+
 def test_topics_route_a_vector_to_a_node_that_shares_no_word(retriever, nodes):
     for node in nodes[3:300:30]:
         explanation = retriever.explain(QueryBundle("pizza", embedding=node.embedding))
@@ -86,8 +92,8 @@ def test_scores_fall_and_stay_on_the_similaritys_scale(retriever, nodes, questio
     scores = [hit.score for hit in retriever.retrieve(question)]
     best = list(cosines(question, nodes).values())
     assert scores == sorted(scores, reverse=True)
-    assert scores[0] == pytest.approx(best[0], abs=0.1)
-    assert all(score <= bound + 1e-6 for score, bound in zip(scores, best, strict=False))
+    own = [cosines(question, nodes)[hit.node_id] for hit in retriever.retrieve(question)]
+    assert scores == pytest.approx([max(own[rank:]) for rank in range(10)], abs=1e-6)
     cutoff = SimilarityPostprocessor(similarity_cutoff=best[0] + 1e-4)
     assert cutoff.postprocess_nodes(retriever.retrieve(question)) == []
 
