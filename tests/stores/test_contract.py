@@ -195,7 +195,8 @@ def many_nodes():
     return make_nodes(10_050)
 
 
-@on_backends(lambda backend: backend.reopen and backend.name != "postgres-hnsw")
+# Filling a store is slow, so each adapter is tried once.
+@on_backends(lambda backend: backend.reopen and backend.name not in {"chroma", "postgres-hnsw"})
 def test_a_database_lists_more_than_ten_thousand_nodes(backend, new_index, many_nodes):
     index = new_index(backend.open, many_nodes)
 
