@@ -78,12 +78,18 @@ def compared(name: str, *beds: Testbed) -> dict[str, object]:
 
 
 def other_embedders() -> Iterator[str]:
-    pairs = [("scifact", E5), ("squad-dolly", E5), ("cranfield", MPNET)]
-    rows = [
-        compared(f"{name}, {model.partition('/')[2]}", testbed(load(name), model)) for name, model in pairs
+    squad = load("squad-dolly")
+    runs = [
+        ("scifact, e5-small-v2", load("scifact"), E5),
+        ("squad-dolly cut to 3,000, e5-small-v2", squad.cut_to(3000), E5),
+        (
+            "squad-dolly cut to 1,000, mpnet",
+            replace(squad, questions=squad.questions[:300]).cut_to(1000),
+            MPNET,
+        ),
+        ("squad-dolly cut to 2,000, German questions", cases.in_german(squad).cut_to(2000), MULTILINGUAL),
     ]
-    german = cases.in_german(load("squad-dolly")).cut_to(2000)
-    yield table([*rows, compared("squad-dolly, German questions", testbed(german, MULTILINGUAL))])
+    yield table(compared(name, testbed(data, model)) for name, data, model in runs)
 
 
 def other_corpora() -> Iterator[str]:

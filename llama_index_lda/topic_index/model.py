@@ -91,7 +91,7 @@ class TopicModel:
         return table
 
     def phi(self, counts: Floats) -> Floats:
-        return np.divide(counts + self.options.beta, self._topic_mass[:, None])
+        return np.asarray((counts + self.options.beta) / self._topic_mass[:, None], np.float64)
 
     def theta(self, numbers: list[int]) -> Floats | None:
         """θ of one text in the first chain, or None if the model knows none of its words."""
