@@ -109,7 +109,7 @@ def fit_sizes() -> Iterator[str]:
     """On the two sets where topics move the ranking."""
     options = {f"{count} sweeps": {"sweeps": count} for count in (15, 240)} | {"1 chain": {"chains": 1}}
     runs = [
-        evaluate_retrieval(testbed(load(name)), ["default"], SEEDS, options).records.assign(set=name)
+        evaluate_retrieval(testbed(load(name)), ["default"], options=options).records.assign(set=name)
         for name in SMALL_SETS[:2]
     ]
     yield by_set(pd.concat(runs), "ndcg", "nDCG@10")

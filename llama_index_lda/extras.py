@@ -10,7 +10,7 @@ def needs_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"{error.name} is not installed. It comes with the '{extra}' extra of llama-index-lda: "
-            f'in a clone, run pip install ".[{extra}]"',
+            f"This needs the '{extra}' extra of llama-index-lda, which brings {error.name}. "
+            f'In a clone, run pip install ".[{extra}]"',
             name=error.name,
         ) from error
