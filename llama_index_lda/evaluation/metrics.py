@@ -66,7 +66,7 @@ class Difference(NamedTuple):
     high: float
 
     def __format__(self, spec: str) -> str:
-        return "{} [{}, {}]".format(*(format(value, spec or "+.1f") for value in self))
+        return "{} [{}, {}]".format(*(format(value, spec or "+z.1f") for value in self))
 
     def __str__(self) -> str:
         return format(self)
@@ -75,6 +75,8 @@ class Difference(NamedTuple):
 def paired_difference(scores: ArrayLike, baseline: ArrayLike) -> Difference:
     """Resample the questions, keeping each one's two scores together."""
     differences = np.subtract(np.asarray(scores), np.asarray(baseline))
+    if len(differences) == 1:  # Resampling one question would claim certainty.
+        return Difference(float(differences[0]), -math.inf, math.inf)
     generator = np.random.default_rng(0)
     means = [
         generator.choice(differences, (100, len(differences))).mean(axis=1) for _ in range(RESAMPLES // 100)

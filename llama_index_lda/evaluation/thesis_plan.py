@@ -70,7 +70,15 @@ class ThesisSettings:
                 raise ValueError(f"{name} must be {'0 or more' if name in may_be_zero else 'above 0'}.")
 
 
-QUICK = ThesisSettings(5, 5, 0, 1, timed=1, concatenate=False, max_chunks=1500)
+QUICK = ThesisSettings(
+    questions=2,
+    control_questions=2,
+    grid_questions=0,
+    compared_questions=1,
+    timed=1,
+    concatenate=False,
+    max_chunks=1500,
+)
 
 
 class Block(NamedTuple):

@@ -68,7 +68,7 @@ def _claims(parts: dict[str, pd.DataFrame]) -> Iterator[dict[str, object]]:
         return {
             "claim": text,
             "questions": size,
-            "difference": f"{gain} F1" if column == "f1" else f"{gain:+.2f} s saved",
+            "difference": f"{gain} F1" if column == "f1" else f"{gain:+z.2f} s saved",
             "verdict": verdict if size >= FEWEST_FOR_A_VERDICT else "too few questions",
         }
 
@@ -117,7 +117,7 @@ def _published(records: pd.DataFrame) -> list[str]:
                 | {
                     "seconds published": " / ".join(number(value, 3) for value in row.seconds),
                     "seconds here": " / ".join(number(value, 2) for value in means.seconds),
-                    "RAG less LDA+RAG": f"{saved:+.2f}",
+                    "RAG less LDA+RAG": f"{saved:+z.2f}",
                     "seconds to fit": filtered.fit_seconds,
                     "questions to repay it": repaid,
                 }

@@ -71,6 +71,10 @@ def test_interval_equals_scipys_paired_bootstrap():
     assert (ours.low, ours.high) == pytest.approx(tuple(expected.confidence_interval), abs=0.02)
 
 
+def test_one_question_gives_no_interval():
+    assert metrics.paired_difference([3], [1]) == (2, -np.inf, np.inf)
+
+
 def test_records_are_paired_by_question_and_seeds_are_averaged():
     arm = pd.DataFrame({"question_id": ["a", "b", "a", "b"], "f1": [10, 95, 20, 95]})
     baseline = pd.DataFrame({"question_id": ["b", "a"], "f1": [90, 10]})
