@@ -6,6 +6,7 @@ import pytest
 from llama_index_lda import LDARetriever
 from llama_index_lda.evaluation import ARMS, Question, Testbed, evaluate_retrieval, tune
 from llama_index_lda.evaluation.arms import UNSEEDED
+from tests.evaluation.samples import FILLER
 
 
 @pytest.fixture(scope="module")
@@ -56,11 +57,13 @@ def test_tuning_keeps_the_default_without_a_clear_gain(bed):
     assert "LDARetriever.from_defaults(index)" in report.markdown
 
 
-def test_tuning_prints_settings_that_help(bed, records, cache_dir):
+def test_tuning_prints_settings_that_help(bed, cache_dir):
     # With dense search's own order as the truth, words can only do harm.
+    asked = [Question(text, f"{text} Who rehearses at Holm?") for text in FILLER]
+    dense = bed.index.as_retriever(similarity_top_k=10)
     questions = [
-        Question(row.question_id, row.question, relevant={p: 10 - rank for rank, p in enumerate(row.ranking)})
-        for row in records[records.arm == "dense"].itertuples()
+        replace(question, relevant={hit.node_id: 10 - rank for rank, hit in enumerate(dense.retrieve(query))})
+        for question, query in zip(asked, bed.queries(asked), strict=True)
     ]
     misleading = Testbed(replace(bed.data, questions=questions), cache=cache_dir)
     report = tune(misleading, {"lexical_weight": (0.0,)})
