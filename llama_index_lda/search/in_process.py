@@ -140,6 +140,11 @@ class InProcessScope(Scope):
                 )
         return self._search_everything(count)
 
+    def nearer(self, neighbours: Pool, suggested: Rows, count: int) -> Pool:
+        if not self._routed:
+            return neighbours
+        return neighbours.joined(self.score(suggested[~self._scored[suggested]], count)).nearest(count)
+
     def second_look(self, pool: Pool, count: int, understood: bool) -> Pool:
         if not self._routed or (understood and self._stands_out(pool.similarities.max())):
             return NOTHING

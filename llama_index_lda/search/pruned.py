@@ -36,8 +36,8 @@ def _by_likelihood(scope: Scope, query: VectorStoreQuery, options: RankOptions) 
     neighbours = scope.nearest(depth, by_topics=options.topic_weight > 0)
     corpus = scope.corpus
     question = Question(query.query_str or "", corpus, options.topic_weight)
-    likeliest = _likeliest(scope, question, max(options.num_candidates, query.similarity_top_k))
-    pool = neighbours.joined(likeliest)
+    likeliest, runners_up = _likeliest(scope, question, max(options.num_candidates, query.similarity_top_k))
+    pool = scope.nearer(neighbours, runners_up, depth).joined(likeliest)
     if not len(pool.rows):
         return pool, pool.rows, pool.similarities
     if len((missed := scope.second_look(pool, depth, understood=question.known_share > 0.5)).rows):
@@ -47,11 +47,12 @@ def _by_likelihood(scope: Scope, query: VectorStoreQuery, options: RankOptions) 
     return pool, np.argsort(-merit, kind="stable"), evidence
 
 
-def _likeliest(scope: Scope, question: Question, count: int) -> Pool:
-    """Reaches further if a database drops most of the candidates, as deleted or filtered out."""
+def _likeliest(scope: Scope, question: Question, count: int) -> tuple[Pool, Rows]:
+    """And the runners-up. Reaches further if a database drops most candidates, as deleted or filtered."""
     pool, asked = NOTHING, NOTHING.rows
     for widening in [_WIDENING] if scope.drops_candidates else [1, _WIDENING]:
-        rows = question.likeliest(scope.allowed, count * widening)
+        proposed = question.likeliest(scope.allowed, count * widening)
+        rows = proposed[: count * widening]
         fresh = rows[~np.isin(rows, asked)] if len(asked) else rows
         scored = scope.score(fresh, len(fresh))
         pool, asked = pool.joined(scored) if len(asked) else scored, rows
@@ -59,7 +60,7 @@ def _likeliest(scope: Scope, question: Question, count: int) -> Pool:
             break
     if len(pool.rows) > count:
         pool = pool.take(np.isin(pool.rows, rows[np.isin(rows, pool.rows)][:count]))
-    return pool
+    return pool, proposed[len(rows) :]
 
 
 def _by_cosine(scope: Scope, query: VectorStoreQuery, options: RankOptions) -> tuple[Pool, Rows, Floats]:

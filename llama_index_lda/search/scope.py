@@ -61,6 +61,10 @@ class Scope(ABC):
     def catch_up(self, count: int) -> None:  # noqa: B027
         """Learn any of the vector's `count` neighbours that another process wrote."""
 
+    def nearer(self, neighbours: Pool, suggested: Rows, count: int) -> Pool:
+        """The `count` nearest of both, if `nearest` took a short cut that may have missed some."""
+        return neighbours
+
     def second_look(self, pool: Pool, count: int, understood: bool) -> Pool:
         """The store's own neighbours, if `nearest` took a short cut and there is reason to doubt it."""
         return NOTHING

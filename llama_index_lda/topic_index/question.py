@@ -53,7 +53,7 @@ class Question:
         return len(self.words) / max(self.length, 1)
 
     def likeliest(self, allowed: Mask, count: int) -> Rows:
-        """The allowed rows with the most evidence, among those that the word postings propose."""
+        """The allowed rows that the word postings propose, by falling evidence. Trust the first `count`."""
         # A short passage loses less for each word that it lacks.
         shortness, asked = self.corpus.shortness, np.float32(len(self.words))
         scores = asked * shortness
@@ -64,7 +64,7 @@ class Question:
         rows = best_rows(scores, allowed, _SHORTLISTED + count)
         rows = rows[scores[rows] > asked * shortness[rows]]
         evidence = self.evidence(self.corpus.passages.words, self.corpus.topics, rows)[0]
-        return rows[np.argsort(-evidence, kind="stable")[:count]]
+        return rows[np.argsort(-evidence, kind="stable")]
 
     def evidence(self, words: Ragged, topics: Ragged, rows: Rows) -> tuple[Floats, Floats]:
         """Wei and Croft's log-likelihood ratio with its bonuses, and each row's share of the words' IDF."""
