@@ -82,7 +82,7 @@ class TopicModel:
     @cached_property
     def _topic_mass(self) -> Floats:
         sizes = np.bincount(self.word_topics.indices, self.word_topics.data, self.all_topics)
-        return sizes + max(1, self.num_words) * self.options.beta
+        return np.asarray(sizes + max(1, self.num_words) * self.options.beta, np.float64)
 
     def counts_of(self, words: NDArray[np.int32]) -> Floats:
         """Topics × `words`: how often the sampler put each word in each topic."""
@@ -91,7 +91,7 @@ class TopicModel:
         return table
 
     def phi(self, counts: Floats) -> Floats:
-        return np.asarray((counts + self.options.beta) / self._topic_mass[:, None], np.float64)
+        return (counts + self.options.beta) / self._topic_mass[:, None]
 
     def theta(self, numbers: list[int]) -> Floats | None:
         """θ of one text in the first chain, or None if the model knows none of its words."""
