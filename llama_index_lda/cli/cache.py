@@ -33,7 +33,7 @@ _SEAL = "checksums.json"
 
 
 @dataclass(frozen=True)
-class Corpus:
+class IndexedFiles:
     """`stamps` tell which state of the files the two indexes describe."""
 
     index: VectorStoreIndex
@@ -42,7 +42,7 @@ class Corpus:
     skipped: dict[str, str]
 
 
-def open_corpus(path: Path, embedding: BaseEmbedding, cache_dir: Path | None = None) -> Corpus:
+def open_corpus(path: Path, embedding: BaseEmbedding, cache_dir: Path | None = None) -> IndexedFiles:
     """Load the saved indexes, first bringing them up to date if a file has changed."""
     files = find_files(path)
     stamps = {name: _stamp(file) for name, file in files.items()}
@@ -55,7 +55,7 @@ def open_corpus(path: Path, embedding: BaseEmbedding, cache_dir: Path | None = N
         documents.require_text(path)
         index = _build_index(documents.nodes, vectors, embedding)
         topic_index = TopicIndex.from_nodes(documents.nodes, show_progress=show_progress())
-        corpus = Corpus(index, topic_index, stamps, documents.skipped)
+        corpus = IndexedFiles(index, topic_index, stamps, documents.skipped)
         _save(corpus, folder / "index")
         return corpus
 
@@ -90,7 +90,7 @@ def _acquire(lock: FileLock) -> AcquireReturnProxy:
 
 
 def _reuse(
-    saved: Corpus | None, files: dict[str, Path], stamps: Stamps
+    saved: IndexedFiles | None, files: dict[str, Path], stamps: Stamps
 ) -> tuple[Documents, dict[str, NDArray[np.float32]]]:
     """Read only the files that changed. Also returns the vector of each text that was embedded before."""
     if not saved:
@@ -135,7 +135,7 @@ def _build_index(
     return index
 
 
-def _save(corpus: Corpus, folder: Path) -> None:
+def _save(corpus: IndexedFiles, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     corpus.index.storage_context.persist(folder / "vectors")
     corpus.topic_index.persist(folder / "topics")
@@ -144,7 +144,7 @@ def _save(corpus: Corpus, folder: Path) -> None:
     (folder / _SEAL).write_text(_seal(folder))
 
 
-def _load(folder: Path, embedding: BaseEmbedding) -> Corpus | None:
+def _load(folder: Path, embedding: BaseEmbedding) -> IndexedFiles | None:
     try:
         if (folder / _SEAL).read_text() != _seal(folder):
             return None
@@ -154,7 +154,7 @@ def _load(folder: Path, embedding: BaseEmbedding) -> Corpus | None:
     storage = StorageContext.from_defaults(
         vector_store=FaissVectorStore.from_persist_dir(vectors), persist_dir=vectors
     )
-    return Corpus(
+    return IndexedFiles(
         cast(VectorStoreIndex, load_index_from_storage(storage, embed_model=embedding)),
         TopicIndex.from_persist_dir(folder / "topics"),
         **json.loads((folder / "files.json").read_text()),

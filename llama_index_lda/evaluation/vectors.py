@@ -8,6 +8,7 @@ from llama_index_lda.embedding import load_embedding
 from llama_index_lda.evaluation.cache import Cache, model_version
 from llama_index_lda.evaluation.data import ReadyVectors
 from llama_index_lda.precision import resolve_precision
+from llama_index_lda.stores.simple import to_unit_length
 
 CHECKED_ROWS = 16
 SAME_MODEL_COSINE = 0.998  # Leaves room for vectors that were rounded to int8.
@@ -57,6 +58,4 @@ class Embedder:
 
 
 def _unit(rows: Sequence[np.ndarray] | np.ndarray) -> np.ndarray:
-    vectors = np.array(rows, np.float32)
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors
+    return to_unit_length(np.array(rows, np.float32))

@@ -27,7 +27,7 @@ class SimpleAdapter(InProcessAdapter):
         return np.array(node_ids, object), np.array(found, np.bool_)
 
     def similarities(self, keys: Keys, embedding: Vectors) -> NDArray[np.float64]:
-        direction, cosines = _unit(embedding[None].copy())[0], np.empty(len(keys))
+        direction, cosines = to_unit_length(embedding[None].copy())[0], np.empty(len(keys))
         for first in range(0, len(keys), _SCORED_AT_ONCE):
             batch = slice(first, first + _SCORED_AT_ONCE)
             # A matrix product would round a row differently from one batch to another.
@@ -39,7 +39,7 @@ class SimpleAdapter(InProcessAdapter):
         stored, width = self.store.data.embedding_dict, self.dimensions or 0
         pack = Struct(f"{width}f").pack
         packed = bytearray().join([pack(*stored[key]) for key in keys])
-        return _unit(np.frombuffer(packed, np.float32).reshape(len(keys), width))
+        return to_unit_length(np.frombuffer(packed, np.float32).reshape(len(keys), width))
 
     def metadata(self, node_id: str) -> Mapping[str, Any] | None:
         data = self.store.data
@@ -52,7 +52,7 @@ class SimpleAdapter(InProcessAdapter):
         return next(map(len, self.store.data.embedding_dict.values()), None)
 
 
-def _unit(vectors: Vectors) -> Vectors:
+def to_unit_length(vectors: Vectors) -> Vectors:
     lengths = np.sqrt(np.vecdot(vectors, vectors))
     vectors /= np.where(lengths > 0, lengths, 1)[:, None]
     return vectors

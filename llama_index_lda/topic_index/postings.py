@@ -25,7 +25,7 @@ class Postings:
     def of(cls, levels: sparse.csc_matrix, first_row: int = 0) -> Self:
         return cls(
             levels.indptr.astype(np.int64),
-            (levels.indices + first_row if first_row else levels.indices).astype(np.int32, copy=False),
+            np.add(levels.indices, first_row, dtype=np.int32),
             np.minimum(levels.data, len(LEVELS) - 1, out=np.empty(levels.nnz, np.uint8), casting="unsafe"),
         )
 

@@ -23,7 +23,8 @@ class Vocabulary:
     def __init__(self, analyzer: Analyzer, stems: Sequence[str] = (), spellings: Sequence[str] = ()) -> None:
         self.analyzer = analyzer
         self.stems = list(stems)
-        self.spellings = list(spellings)
+        # Most words are spelt as their stem, and one string can serve as both.
+        self.spellings = [stem if stem == word else word for stem, word in zip(stems, spellings, strict=True)]
         self.numbers = dict(zip(self.stems, range(len(self.stems)), strict=True))
 
     def __len__(self) -> int:
