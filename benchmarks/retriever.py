@@ -23,7 +23,7 @@ from llama_index_lda import LDAPostprocessor, LDARetriever
 from llama_index_lda.embedding import load_embedding
 
 Ask = Callable[[Any], object]
-ROUNDS, TOP_K, PEER_SECONDS = 5, 10, 4
+ROUNDS, TOP_K, PEER_SECONDS = 10, 10, 6
 
 
 def rows(data: Path) -> Iterator[Row]:
