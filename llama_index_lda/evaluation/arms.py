@@ -8,9 +8,9 @@ from llama_index.core.llms import MockLLM
 from llama_index.core.retrievers import BaseRetriever, QueryFusionRetriever
 from llama_index.core.retrievers.fusion_retriever import FUSION_MODES
 from llama_index.core.schema import NodeWithScore
-from llama_index.retrievers.bm25 import BM25Retriever
 
 from llama_index_lda import LDAPostprocessor, LDARetriever
+from llama_index_lda.evaluation.bm25 import bm25_class
 from llama_index_lda.evaluation.factorizations import FactorFilter
 from llama_index_lda.evaluation.testbed import Testbed
 
@@ -41,6 +41,8 @@ def arm_options(arms: Sequence[str], options: Options | None) -> dict[str, dict[
             raise ValueError(f"There is no arm named {name!r}. Choose from {', '.join(ARMS)}.")
     for name in options.keys() & UNSEEDED:
         raise ValueError(f"The arm {name!r} takes no options.")
+    if {"bm25", *FUSIONS} & set(arms):
+        bm25_class()  # If it is missing, say so before the corpus is embedded.
     return {name: {**_SEEDED.get(name, {}), **options.get(name, {})} for name in [*arms, *options]}
 
 
@@ -50,7 +52,7 @@ def build_arm(bed: Testbed, name: str, top_k: int, seed: int, options: Mapping[s
         case "dense":
             return bed.index.as_retriever(similarity_top_k=top_k)
         case "bm25":
-            return BM25Retriever(existing_bm25=bed.bm25, similarity_top_k=min(top_k, len(bed.nodes)))
+            return bm25_class()(existing_bm25=bed.bm25, similarity_top_k=min(top_k, len(bed.nodes)))
         case "rrf" | "relative":
             return QueryFusionRetriever(
                 [build_arm(bed, part, max(FUSION_DEPTH, top_k), seed, {}) for part in ("dense", "bm25")],
@@ -73,7 +75,7 @@ def vectors_scored(bed: Testbed, retriever: BaseRetriever, query: QueryBundle) -
         return retriever.explain(query).searched
     if isinstance(retriever, FactorFilter):
         return len(retriever.passing(query.query_str))
-    return 0 if isinstance(retriever, BM25Retriever) else len(bed.nodes)
+    return 0 if hasattr(retriever, "bm25") else len(bed.nodes)
 
 
 class _Reranked(BaseRetriever):

@@ -6,7 +6,7 @@ import platform
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ _PACKAGES = (
     "faiss-cpu",
     "numba",
     "numpy",
+    "pystemmer",
     "scikit-learn",
     "sentence-transformers",
     "torch",
@@ -51,7 +52,7 @@ class Report:
         folder = prepare_folder(folder)
         about = {
             "settings": self.settings,
-            "versions": {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES},
+            "versions": {"python": platform.python_version()} | _installed_versions(),
             "machine": {"platform": platform.platform(), "cores": os.cpu_count()},
         }
         (folder / SETTINGS_FILE).write_text(json.dumps(about, indent=2, default=str) + "\n")
@@ -60,6 +61,10 @@ class Report:
             figure.savefig(folder / f"{name}.png", dpi=120)
         images = "".join(f"\n![{name}]({name}.png)\n" for name in self.figures)
         (folder / "report.md").write_text(f"{self.markdown}\n{images}", encoding="utf-8")
+
+
+def _installed_versions() -> dict[str, str]:
+    return {name: found.version for name in _PACKAGES for found in distributions(name=name)}
 
 
 def prepare_folder(folder: str | Path) -> Path:

@@ -14,11 +14,11 @@ from llama_index.core import QueryBundle, StorageContext, VectorStoreIndex
 from llama_index.core.data_structs import IndexDict
 from llama_index.core.retrievers import BaseRetriever
 from llama_index.core.schema import TextNode
-from llama_index.retrievers.bm25 import BM25Retriever
 from llama_index.vector_stores.faiss import FaissVectorStore
 
 from llama_index_lda import LDARetriever, TopicIndex
 from llama_index_lda.embedding import DEFAULT_EMBEDDER
+from llama_index_lda.evaluation.bm25 import bm25_class
 from llama_index_lda.evaluation.cache import Cache
 from llama_index_lda.evaluation.data import Dataset
 from llama_index_lda.evaluation.questions import Question
@@ -81,7 +81,7 @@ class Testbed:
 
     @cached_property
     def bm25(self) -> bm25s.BM25:
-        retriever = BM25Retriever(nodes=list(self.nodes), similarity_top_k=1)
+        retriever = bm25_class()(nodes=list(self.nodes), similarity_top_k=1)
         retriever.bm25.corpus = retriever.corpus  # Where `existing_bm25` looks for the nodes.
         return retriever.bm25
 
