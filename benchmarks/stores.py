@@ -152,7 +152,7 @@ def measure(
             hits = retrievers[row].retrieve(bundle)
             seconds[row, column] = time.perf_counter() - start
             scores[row, column] = ndcg([str(hit.node.ref_doc_id) for hit in hits], question.relevant)
-    return list(map(Result, 100 * scores.mean(axis=1), 1000 * np.median(seconds, axis=1)))
+    return list(map(Result, 100 * scores.mean(axis=1), 1000 * np.median(seconds, axis=1), strict=True))
 
 
 def to_row(store: str, plain: Result, wrapped: Result) -> str:

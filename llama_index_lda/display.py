@@ -17,7 +17,7 @@ _SENTENCE_BREAK = re.compile(r"(?<=[.!?])\s+|\n\s*\n")
 _RULE = re.compile(r"^[-=*~^_]{4,}$", re.MULTILINE)
 
 
-def topic_index_html(topic_index: "TopicIndex") -> str:
+def topic_index_html(topic_index: TopicIndex) -> str:
     topics = summarize_topics(topic_index)[:_LISTED_TOPICS]
     caption = (
         f"{len(topic_index):,} passages, {len(topic_index.words):,} words, {topic_index.num_topics} topics."
@@ -32,7 +32,7 @@ def topic_index_html(topic_index: "TopicIndex") -> str:
     )
 
 
-def explanation_html(explanation: "Explanation") -> str:
+def explanation_html(explanation: Explanation) -> str:
     topics = [(topic.number, f"{topic.share:.0%}", ", ".join(topic.words)) for topic in explanation.topics]
     hits = [
         (

@@ -28,7 +28,7 @@ class TopicSummary:
 
 
 def summarize_topics(
-    topic_index: "TopicIndex", num_words: int = 10, num_passages: int = 3
+    topic_index: TopicIndex, num_words: int = 10, num_passages: int = 3
 ) -> list[TopicSummary]:
     """Every topic of the first chain that has words, the largest first."""
     counts = sparse.csc_array(topic_index.counts)

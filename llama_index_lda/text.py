@@ -48,6 +48,11 @@ class Analyzer:
         self.language = language and language.lower()
         self.tokenizer = tokenizer
         self.stop_words = frozenset(_stop_words(self.language) if stop_words is None else stop_words)
+        self.kept_stems: dict[str, str] = {}
+
+    def keep_stems(self, words: Iterable[Word]) -> None:
+        """Go on stemming these words as another release of the stemmer did."""
+        self.kept_stems = {spelling: stem for stem, spelling in words if self._stem(spelling) != stem}
 
     def pieces(self, text: str) -> Iterable[str]:
         return self.tokenizer(text) if self.tokenizer else text.split()
@@ -73,6 +78,8 @@ class Analyzer:
     def _stem(self, word: str) -> str:
         if self.language is None:
             return _fold(word)
+        if word in self.kept_stems:
+            return self.kept_stems[word]
         stem = getattr(_stemmers, self.language, None) or _new_stemmer(self.language)
         # Other languages' endings carry accents, which their stemmers need to see.
         return str(stem(_fold(word))) if self.language == "english" else _fold(stem(word))

@@ -48,7 +48,7 @@ class Wrapped:
         self.top_k = retriever.similarity_top_k
 
     @classmethod
-    def of_index(cls, index: VectorStoreIndex, **settings: Any) -> "Wrapped":
+    def of_index(cls, index: VectorStoreIndex, **settings: Any) -> Wrapped:
         if not isinstance(index, VectorStoreIndex):
             raise TypeError(
                 f"Expected a VectorStoreIndex, not {type(index).__name__}. To wrap a retriever, "
@@ -60,7 +60,7 @@ class Wrapped:
         }
         return cls(VectorIndexRetriever(index, **inherited | settings))
 
-    def thaw(self) -> "Wrapped":
+    def thaw(self) -> Wrapped:
         """Drop the list of all ids that `as_retriever` freezes. Any other list is the user's, and stays."""
         retriever, index = self.retriever, self.index
         as_made = retriever.callback_manager is index._callback_manager

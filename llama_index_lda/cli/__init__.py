@@ -1,6 +1,7 @@
 """The `llama-index-lda` command. Subcommands import heavy packages only when they run."""
 
 import argparse
+import atexit
 import gc
 import os
 import sys
@@ -13,12 +14,19 @@ from llama_index_lda.cli.terminal import PROGRAM, configure, warn
 
 def main() -> int:
     """The entry point: `run`, with settings that suit only a process of its own."""
+    status: int | None = None
+
+    @atexit.register  # First in, so it runs after the libraries' own handlers.
+    def skip_teardown() -> None:
+        if status is not None:
+            sys.stdout.flush()
+            os._exit(status)
+
     configure()
-    # Importing torch and transformers makes a million lasting objects. Left alone, the collector
-    # would spend seconds walking them again and again, and once more at exit.
+    # Importing torch and transformers makes a million lasting objects. Left alone, Python
+    # would spend seconds walking them again and again, and two more freeing them at exit.
     gc.set_threshold(1_000_000)
     status = run(sys.argv[1:])
-    gc.freeze()
     return status
 
 

@@ -86,7 +86,7 @@ def _path_and_question(operands: list[str]) -> tuple[Path | None, str]:
     return path, os.fsencode(question).decode(errors="replace")
 
 
-def _read(reader: "Reader", question: str, passages: list[str]) -> "Answer":
+def _read(reader: Reader, question: str, passages: list[str]) -> Answer:
     """The reader was trained on running text, so it sees each run of white space as one space."""
     answer = reader.answer(question, [" ".join(passage.split()) for passage in passages])
     if not answer.text:
@@ -95,7 +95,7 @@ def _read(reader: "Reader", question: str, passages: list[str]) -> "Answer":
     return replace(answer, start=kept[answer.start], end=kept[answer.end - 1] + 1)
 
 
-def _result(answer: "Answer", explanation: "Explanation") -> dict[str, Any]:
+def _result(answer: Answer, explanation: Explanation) -> dict[str, Any]:
     from llama_index_lda.documents import source_of
 
     passages = [

@@ -148,7 +148,7 @@ def _load(folder: Path, embedding: BaseEmbedding) -> IndexedFiles | None:
     try:
         if (folder / _SEAL).read_text() != _seal(folder):
             return None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     vectors = str(folder / "vectors")
     storage = StorageContext.from_defaults(

@@ -191,7 +191,7 @@ def _begin(args: argparse.Namespace) -> None:
     prepare_folder(args.out)  # Now, and not after hours of reading.
 
 
-def _testbed(args: argparse.Namespace) -> "Testbed":
+def _testbed(args: argparse.Namespace) -> Testbed:
     from llama_index_lda.evaluation import Testbed, load_dataset
 
     limit = args.limit or (QUICK_QUESTIONS[args.experiment] if args.quick else None)
@@ -201,13 +201,13 @@ def _testbed(args: argparse.Namespace) -> "Testbed":
     return Testbed(data, show_progress=show_progress(), **_given(args, "embedder", "cache"))
 
 
-def _reader(args: argparse.Namespace) -> "Reader":
+def _reader(args: argparse.Namespace) -> Reader:
     from llama_index_lda.reader import Reader
 
     return Reader(**_given(args, "model", "precision"))
 
 
-def _finish(report: "Report", folder: Path) -> None:
+def _finish(report: Report, folder: Path) -> None:
     report.save(folder)
     print(printable(report.markdown))
     status(f"Saved in {folder}")

@@ -2,15 +2,14 @@
 
 from typing import Any
 
-PACKAGE = "llama-index-retrievers-bm25"
-
 
 def bm25_class() -> Any:
     try:
         from llama_index.retrievers.bm25 import BM25Retriever
     except ModuleNotFoundError as error:
         raise ModuleNotFoundError(
-            f"The arms bm25, rrf and relative need LlamaIndex's BM25. Run pip install --no-deps {PACKAGE}",
+            "The arms bm25, rrf and relative need LlamaIndex's BM25. "
+            "Run pip install --no-deps llama-index-retrievers-bm25",
             name=error.name,
         ) from error
     return BM25Retriever

@@ -6,12 +6,11 @@ import sqlite3
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 from platformdirs import user_cache_path
 from tqdm import tqdm
 
-Item = TypeVar("Item", str, tuple[str, ...])
+type Texts = str | tuple[str, ...]
 
 _BAR = "{l_bar}{bar}| {elapsed} gone, {remaining} left"
 
@@ -25,7 +24,7 @@ class Cache:
         self.path = folder / "evaluation.sqlite"
         self.show_progress = show_progress
 
-    def fetch(
+    def fetch[Item: Texts](
         self,
         settings: object,
         items: Sequence[Item],
@@ -62,11 +61,11 @@ class Cache:
         return [values[item] for item in items]
 
 
-def _size(item: Item) -> int:
+def _size(item: Texts) -> int:
     return 1 + len("".join(item))
 
 
-def _batches(items: Sequence[Item], characters: int) -> Iterator[list[Item]]:
+def _batches[Item: Texts](items: Sequence[Item], characters: int) -> Iterator[list[Item]]:
     start = size = 0
     for end, item in enumerate(items, 1):
         size += _size(item)

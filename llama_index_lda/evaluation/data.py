@@ -64,7 +64,7 @@ class Dataset:
         )
         return None if best is None else self.by_id[best]
 
-    def cut_to(self, size: int) -> "Dataset":
+    def cut_to(self, size: int) -> Dataset:
         """The same questions over `size` passages: the relevant ones first, then others at random."""
         relevant = {passage for question in self.questions for passage in question.relevant}
         shuffled = random.Random(0).sample(list(self.by_id), len(self.by_id))

@@ -68,7 +68,7 @@ def evaluate_thesis(
     # A reader that never abstains scores 0 on a question with no answer, so those need no reading.
     answers = cached.answers([t.reading if t.question.answers else Reading("", []) for t in trials])
     seconds = _time(trials, arms, cached)
-    records = pd.DataFrame(map(_record, [arms] * len(trials), trials, answers, seconds))
+    records = pd.DataFrame(map(_record, [arms] * len(trials), trials, answers, seconds, strict=True))
     about = asdict(settings) | {"squad": squad.name, "corpus": bed.settings, "reader": cached.settings}
     return Report(describe(records, settings, len(corpus.passages)), records, about, draw_sweep(records))
 

@@ -17,7 +17,7 @@ _SHOWN_TOPICS = 3
 _SHOWN_HITS = 10
 
 
-def plot_question_path(explanation: Explanation, dense: Sequence[NodeWithScore]) -> "Figure":
+def plot_question_path(explanation: Explanation, dense: Sequence[NodeWithScore]) -> Figure:
     """The question's topics, its candidates, and how its ranking differs from plain dense search.
 
     `dense` is what the plain retriever returned for the same question. The longer it is, the further down
@@ -46,7 +46,7 @@ def plot_question_path(explanation: Explanation, dense: Sequence[NodeWithScore])
     return figure
 
 
-def _draw_topics(axes: "Axes", explanation: Explanation) -> None:
+def _draw_topics(axes: Axes, explanation: Explanation) -> None:
     topics = explanation.topics[:_SHOWN_TOPICS]
     labels = [excerpt(f"{topic.share:.0%}  {', '.join(topic.words[:6])}", 72) for topic in topics]
     shares = [topic.share for topic in topics]
@@ -54,7 +54,7 @@ def _draw_topics(axes: "Axes", explanation: Explanation) -> None:
     axes.set_xlim(0, 1)
 
 
-def _draw_candidates(axes: "Axes", explanation: Explanation) -> None:
+def _draw_candidates(axes: Axes, explanation: Explanation) -> None:
     steps = {
         "in the index": explanation.total,
         "scored by the vector store": explanation.searched,
@@ -64,9 +64,7 @@ def _draw_candidates(axes: "Axes", explanation: Explanation) -> None:
     labelled_bars(axes, "2. The passages that are searched", labels, list(steps.values()), len(steps))
 
 
-def _draw_ranking(
-    axes: "Axes", before: dict[str, tuple[str, str]], after: dict[str, str], depth: int
-) -> None:
+def _draw_ranking(axes: Axes, before: dict[str, tuple[str, str]], after: dict[str, str], depth: int) -> None:
     left, right = 0.46, 0.53
     axes.set_title(
         "3. The ranking, and what it was in plain dense search", loc="left", fontsize=11, fontweight="bold"
@@ -87,6 +85,6 @@ def _draw_ranking(
     axes.set_axis_off()
 
 
-def _draw_passage(axes: "Axes", x: float, row: int, rank: str, text: str, color: str) -> None:
+def _draw_passage(axes: Axes, x: float, row: int, rank: str, text: str, color: str) -> None:
     axes.text(x, row, rank, color=color, va="center", fontweight="bold", fontsize=9)
     axes.text(x + 0.03, row, text, color=color, va="center", fontsize=9, clip_on=True, **LITERAL)

@@ -14,7 +14,7 @@ BLUE, ORANGE, GREY, PALE = "#2b6cb0", "#dd6b20", "#718096", "#c3dafe"
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def new_figure(width: float, height: float) -> "Figure":
+def new_figure(width: float, height: float) -> Figure:
     with needs_extra("plot"):
         from matplotlib import pyplot
 
@@ -23,7 +23,7 @@ def new_figure(width: float, height: float) -> "Figure":
     return figure
 
 
-def labelled_bars(axes: "Axes", title: str, labels: list[str], values: list[float], rows: int) -> None:
+def labelled_bars(axes: Axes, title: str, labels: list[str], values: list[float], rows: int) -> None:
     """Horizontal bars from the top down, each with its label written on it."""
     axes.barh(range(len(values)), values, height=0.8, color=PALE)
     for row, label in enumerate(labels):

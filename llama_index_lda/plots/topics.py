@@ -17,8 +17,8 @@ _COLUMNS = 4
 
 
 def plot_top_words(
-    topic_index: "TopicIndex", topics: Sequence[int] | None = None, num_words: int = 8
-) -> "Figure":
+    topic_index: TopicIndex, topics: Sequence[int] | None = None, num_words: int = 8
+) -> Figure:
     """The most telling words of these topics, or of the 12 largest. A bar is the word's probability."""
     summaries = {summary.number: summary for summary in summarize_topics(topic_index, num_words)}
     numbers = list(summaries)[:12] if topics is None else list(topics)
@@ -37,7 +37,7 @@ def plot_top_words(
     return figure
 
 
-def plot_convergence(*models: "TopicIndex | GibbsLDA") -> "Figure":
+def plot_convergence(*models: TopicIndex | GibbsLDA) -> Figure:
     """Each model's log-likelihood after each sweep. The sampler has settled where the line is level."""
     figure = new_figure(6.4, 3.4)
     axes = figure.add_subplot()

@@ -58,5 +58,5 @@ def _lexical_merit(question: Question, evidence: Floats, coverage: Floats) -> Fl
     merit = weight * np.maximum(evidence - floor, 0) * coverage**COVERAGE_POWER
     if question.is_one_term:  # Such as an error code, to which the embedder may be blind.
         holders = coverage > 0.9999
-        merit += holders * LOOK_UP_WEIGHT * question.idf.mean() / math.sqrt(max(holders.sum(), 1))
+        merit += holders * LOOK_UP_WEIGHT * question.idf.mean() / math.sqrt(max(int(holders.sum()), 1))
     return np.asarray(merit)

@@ -14,7 +14,7 @@ class Pool(NamedTuple):
     rows: Rows
     similarities: Floats
 
-    def joined(self, other: "Pool") -> Self:
+    def joined(self, other: Pool) -> Self:
         """Each row once, in row order, so that ties fall the same way by every route."""
         rows, first = np.unique(np.concatenate((self.rows, other.rows)), return_index=True)
         return type(self)(rows, np.concatenate((self.similarities, other.similarities))[first])

@@ -57,7 +57,7 @@ class Ragged:
     def size(self) -> int:
         return int(self.starts.values[-1])
 
-    def extended(self, more: "Ragged") -> Self:
+    def extended(self, more: Ragged) -> Self:
         fields = (mine.extended(theirs.values) for mine, theirs in zip(self.fields, more.fields, strict=True))
         return type(self)(self.starts.extended(more.starts.values[1:] + self.size), tuple(fields))
 

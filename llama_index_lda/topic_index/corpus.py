@@ -61,7 +61,7 @@ class Passages:
     def __len__(self) -> int:
         return len(self.words)
 
-    def extended(self, more: "Passages") -> Self:
+    def extended(self, more: Passages) -> Self:
         return type(self)(
             self.node_ids.extended(more.node_ids.values),
             self.fingerprints.extended(more.fingerprints.values),

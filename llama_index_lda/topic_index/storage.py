@@ -11,6 +11,7 @@ import uuid
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.metadata import version
 from os import PathLike
 from typing import IO, Any
 
@@ -38,6 +39,7 @@ class Manifest(BaseModel):
     arrays: str = Field(pattern=f"^{_OWN_FILE.pattern}$")
     options: FitOptions
     language: str | None
+    stemmer: str | None  # PyStemmer's release, unless several have made the stems.
     stop_words: list[str]
     custom_tokenizer: bool
     retriever: dict[str, Any]
@@ -61,6 +63,7 @@ def save(
         arrays=f"{name}.npz",
         options=corpus.model.options,
         language=analyzer.language,
+        stemmer=None if analyzer.kept_stems else version("pystemmer"),
         stop_words=sorted(analyzer.stop_words),
         custom_tokenizer=analyzer.tokenizer is not None,
         retriever=retriever or (replaced.retriever if replaced else {}),
@@ -98,7 +101,7 @@ def load(
     analyzer = Analyzer(manifest.language, tokenizer, manifest.stop_words)
     try:
         with fs.open(f"{folder}/{manifest.arrays}", "rb") as file, np.lib.npyio.NpzFile(file) as arrays:
-            return _from_arrays(dict(arrays), analyzer, manifest.options), manifest.retriever
+            corpus = _from_arrays(dict(arrays), analyzer, manifest.options)
     except (
         FileNotFoundError,
         EOFError,
@@ -110,6 +113,9 @@ def load(
         if _read_manifest(folder, fs).arrays != manifest.arrays:  # Another process has just saved.
             return load(folder, fs, tokenizer)
         raise _damaged(folder, manifest.arrays, error) from error
+    if manifest.stemmer != version("pystemmer"):
+        analyzer.keep_stems(corpus.vocabulary.words())
+    return corpus, manifest.retriever
 
 
 def _read_manifest(folder: str, fs: AbstractFileSystem) -> Manifest:
@@ -155,10 +161,12 @@ def _to_arrays(corpus: Corpus) -> dict[str, Any]:
     (passages, topics), model, vocabulary = corpus.live(), corpus.model, corpus.vocabulary
     # A word that only deleted nodes had is saved as a blank.
     used = (corpus.occurrences > 0).tolist()
+    others = vocabulary.other_spellings.copy()  # A writer may be adding to it.
     strings = {
         "node_ids": passages.node_ids.values.tolist(),
         "stems": [stem * keep for stem, keep in zip(vocabulary.stems, used, strict=False)],
         "spellings": [spelling * keep for spelling, keep in zip(vocabulary.spellings, used, strict=False)],
+        "other_spellings": {spelling: n for spelling, n in others.items() if n < len(used) and used[n]},
     }
     sizes = model.num_topics, model.all_topics, model.fitted_words, corpus.alive[: corpus.fitted].sum()
     return {
@@ -178,6 +186,7 @@ def _from_arrays(arrays: dict[str, Any], analyzer: Analyzer, options: FitOptions
     strings = json.loads(arrays["strings"].tobytes())
     num_topics, all_topics, fitted_words, fitted = arrays["sizes"].tolist()
     vocabulary = Vocabulary(analyzer, strings["stems"], strings["spellings"])
+    vocabulary.other_spellings = strings["other_spellings"]
     words = Ragged.of(np.diff(arrays["word_starts"]), arrays["words"])
     topics = Ragged.of(np.diff(arrays["topic_starts"]), arrays["topics"], arrays["topic_counts"])
     word_topics = sparse.csr_matrix(

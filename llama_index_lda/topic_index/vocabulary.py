@@ -3,7 +3,7 @@
 import threading
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 import numpy as np
@@ -26,6 +26,7 @@ class Vocabulary:
         # Most words are spelt as their stem, and one string can serve as both.
         self.spellings = [stem if stem == word else word for stem, word in zip(stems, spellings, strict=True)]
         self.numbers = dict(zip(self.stems, range(len(self.stems)), strict=True))
+        self.other_spellings: dict[str, int] = {}  # Saved, in case a later stemmer disagrees about them.
 
     def __len__(self) -> int:
         return len(self.stems)
@@ -40,7 +41,15 @@ class Vocabulary:
                 self.spellings.append(word.spelling)
                 self.stems.append(word.stem)
                 self.numbers[word.stem] = len(self.stems) - 1
-        return self.numbers[word.stem]
+        number = self.numbers[word.stem]
+        if word.spelling != self.spellings[number]:
+            self.other_spellings[word.spelling] = number
+        return number
+
+    def words(self) -> Iterator[Word]:
+        """Every spelling that was added, with its stem."""
+        yield from map(Word, self.stems, self.spellings, strict=True)
+        yield from (Word(self.stems[number], spelling) for spelling, number in self.other_spellings.items())
 
 
 class Overlay(Vocabulary):

@@ -41,6 +41,17 @@ def test_a_missing_extra_is_named_without_a_traceback(missing, arguments, extra)
     assert f'pip install ".[{extra}]"' in line
 
 
+def test_only_the_arms_that_use_bm25_ask_for_it():
+    code = (
+        "import sys; sys.modules['llama_index.retrievers.bm25'] = None;"
+        "from llama_index_lda.evaluation.arms import arm_options;"
+        "print(*arm_options(['dense'], None)); arm_options(['rrf'], None)"
+    )
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.stdout == "dense\n"
+    assert "pip install --no-deps llama-index-retrievers-bm25" in result.stderr
+
+
 def test_a_pipe_gets_the_result_and_no_chatter_even_in_ascii(office, tmp_path):
     result = subprocess.run(
         [*COMMAND, "ask", office, "Where is the office?", "--cache-dir", tmp_path / "cache"],

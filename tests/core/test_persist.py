@@ -8,6 +8,7 @@ import pytest
 from fsspec.implementations.local import LocalFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 from llama_index.core import StorageContext, load_index_from_storage
+from llama_index.core.schema import TextNode
 
 from llama_index_lda import LDARetriever, TopicIndex
 from tests.core.apps import ids, index_of, numbered, outcome, retriever_of
@@ -18,6 +19,7 @@ FORMAT_1_TEXTS = [
     "ball score goal brownie ball",
     "policy vote pie policy state",
     "pizza pie pizza brownie ball",
+    "university universities added",
 ]
 
 
@@ -181,9 +183,19 @@ def test_a_full_disk_raises_and_leaves_the_old_index(saved, nodes, room):
 def test_format_1_opens_whole():
     retriever = LDARetriever.from_persist_dir(FORMAT_1, index_of(numbered(FORMAT_1_TEXTS)))
     topics = retriever.topic_index
-    assert (topics.node_ids, topics.num_topics, topics.drift) == (["0", "1", "2"], 3, 0)
+    assert (topics.node_ids, topics.num_topics, topics.drift) == (["0", "1", "2", "3"], 3, 0)
     assert topics.counts[1, topics.words.index("policy")] == 2
     assert [words[0] for words in np.array(topics.top_words(1))[topics.doc_topic.argmax(axis=1)]][
         1
     ] == "policy"
     assert ids(retriever.retrieve("voting")) == ["1"]
+
+
+def test_words_keep_the_stems_that_an_older_stemmer_saved(tmp_path):
+    TopicIndex.from_persist_dir(FORMAT_1).persist(tmp_path)
+    for folder in FORMAT_1, tmp_path:
+        topics = TopicIndex.from_persist_dir(folder)
+        words = list(topics.words)
+        assert all(topics.infer(word) is not None for word in FORMAT_1_TEXTS[3].split())
+        topics.add([TextNode(text=FORMAT_1_TEXTS[3])])
+        assert topics.words == words
