@@ -1,6 +1,6 @@
 """LlamaIndex's default store, which keeps each vector as a list of Python floats."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from struct import Struct
 from typing import Any
 
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from llama_index_lda.stores.in_process import InProcessAdapter, Keys, Vectors
 
-_SCORED_AT_ONCE = 4096
+_PACKED_AT_ONCE = 128  # Few enough to stay in the processor's cache.
 
 
 class SimpleAdapter(InProcessAdapter):
@@ -28,18 +28,25 @@ class SimpleAdapter(InProcessAdapter):
 
     def similarities(self, keys: Keys, embedding: Vectors) -> NDArray[np.float64]:
         direction, cosines = to_unit_length(embedding[None].copy())[0], np.empty(len(keys))
-        for first in range(0, len(keys), _SCORED_AT_ONCE):
-            batch = slice(first, first + _SCORED_AT_ONCE)
+        for batch, vectors in self._batches(keys):
             # A matrix product would round a row differently from one batch to another.
-            cosines[batch] = np.vecdot(self.vectors(keys[batch]), direction)
+            cosines[batch] = np.vecdot(vectors, direction)
         return cosines
 
     def vectors(self, keys: Keys) -> Vectors:
-        # Packing is several times faster than numpy's conversion of lists.
+        joined = np.empty((len(keys), self.dimensions or 0), np.float32)
+        for batch, vectors in self._batches(keys):
+            joined[batch] = vectors
+        return joined
+
+    def _batches(self, keys: Keys) -> Iterator[tuple[slice, Vectors]]:
+        # Packing as doubles is much faster than numpy's conversion of lists, or than packing as floats.
         stored, width = self.store.data.embedding_dict, self.dimensions or 0
-        pack = Struct(f"{width}f").pack
-        packed = bytearray().join([pack(*stored[key]) for key in keys])
-        return to_unit_length(np.frombuffer(packed, np.float32).reshape(len(keys), width))
+        pack = Struct(f"{width}d").pack
+        for first in range(0, len(keys), _PACKED_AT_ONCE):
+            batch = slice(first, first + _PACKED_AT_ONCE)
+            packed = b"".join([pack(*stored[key]) for key in keys[batch]])
+            yield batch, to_unit_length(np.frombuffer(packed).reshape(-1, width).astype(np.float32))
 
     def metadata(self, node_id: str) -> Mapping[str, Any] | None:
         data = self.store.data
