@@ -81,12 +81,9 @@ def other_embedders() -> Iterator[str]:
     squad = load("squad-dolly")
     runs = [
         ("scifact, e5-small-v2", load("scifact"), E5),
-        ("squad-dolly cut to 3,000, e5-small-v2", squad.cut_to(3000), E5),
-        (
-            "squad-dolly cut to 1,000, mpnet",
-            replace(squad, questions=squad.questions[:300]).cut_to(1000),
-            MPNET,
-        ),
+        ("squad-dolly, e5-small-v2", squad, E5),
+        ("cranfield, mpnet", load("cranfield"), MPNET),
+        ("nq-oracle, mpnet", load("nq-oracle"), MPNET),
         ("squad-dolly cut to 2,000, German questions", cases.in_german(squad).cut_to(2000), MULTILINGUAL),
     ]
     yield table(compared(name, testbed(data, model)) for name, data, model in runs)
