@@ -2,14 +2,13 @@
 
 from typing import Any
 
+from llama_index_lda.extras import explained_if_missing
+
 
 def bm25_class() -> Any:
-    try:
+    with explained_if_missing(
+        "The arms bm25, rrf and relative need LlamaIndex's BM25. "
+        "Run pip install --no-deps llama-index-retrievers-bm25"
+    ):
         from llama_index.retrievers.bm25 import BM25Retriever
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            "The arms bm25, rrf and relative need LlamaIndex's BM25. "
-            "Run pip install --no-deps llama-index-retrievers-bm25",
-            name=error.name,
-        ) from error
     return BM25Retriever
