@@ -5,8 +5,9 @@ import os
 import platform
 import re
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib.metadata import distributions
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,11 @@ class Report:
 
 
 def _installed_versions() -> dict[str, str]:
-    return {name: found.version for name in _PACKAGES for found in distributions(name=name)}
+    versions = {}
+    for name in _PACKAGES:
+        with suppress(PackageNotFoundError):  # The BM25 retriever is optional.
+            versions[name] = version(name)
+    return versions
 
 
 def prepare_folder(folder: str | Path) -> Path:
