@@ -6,6 +6,7 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from llama_index_lda.cli import ask, evaluate, topics
@@ -19,7 +20,8 @@ def main() -> int:
     @atexit.register  # First in, so it runs after the libraries' own handlers.
     def skip_teardown() -> None:
         if status is not None:
-            sys.stdout.flush()
+            with suppress(OSError):  # Only a run that has reported a failure leaves any output.
+                sys.stdout.flush()
             os._exit(status)
 
     configure()
